@@ -1,0 +1,1 @@
+"""Label posts fake or real with the Similarity-Aware Attention Network."""

@@ -1,0 +1,164 @@
+"""The one frozen config. Presets and ablations are values of it."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Language = Literal["en", "zh"]
+Preset = Literal["default", "paper"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def but(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        return type(self)(**(dict(self) | changes))
+
+
+class Backbone(Frozen):
+    """A model hub repository at a revision, or an absolute path to a folder with the same files."""
+
+    repo: str
+    revision: str = "main"
+
+
+BERT_EN = Backbone(repo="google-bert/bert-base-uncased", revision="86b5e0934494bd15c9632b12f734a8a67f723594")
+BERT_ZH = Backbone(repo="google-bert/bert-base-chinese", revision="8f23c25b06e129b6c986331a13d8d025a92cf0ea")
+RESNET = Backbone(repo="timm/resnet50.a1_in1k", revision="767268603ca0cb0bfe326fa87277f19c419566ef")
+DETR = Backbone(repo="facebook/detr-resnet-50", revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b")
+CLIP_B32 = Backbone(
+    repo="timm/vit_base_patch32_clip_224.openai", revision="a6f597a30f7b82c51704746581f9a4e41421e878"
+)
+CLIP_L14 = Backbone(repo="timm/vit_large_patch14_clip_224.openai")
+MULTILINGUAL_CLIP = Backbone(
+    repo="sentence-transformers/clip-ViT-B-32-multilingual-v1",
+    revision="58edf8cada9e398793dca955574a48cbb7f18be2",
+)
+TAIYI = Backbone(repo="IDEA-CCNL/Taiyi-CLIP-Roberta-large-326M-Chinese")
+
+
+class EncoderConfig(Frozen):
+    """Everything that decides a post's features, and so the key of the embedding cache."""
+
+    cleaning: Literal["social-1"] = "social-1"
+    bert: Backbone = BERT_EN
+    max_tokens: int = Field(128, ge=3, le=512)
+    clip: Backbone = CLIP_B32
+    clip_text_kind: Literal["openai", "multilingual", "taiyi"] = "openai"
+    clip_text: Backbone = CLIP_B32
+    resnet: Backbone = RESNET
+    resnet_size: int = Field(160, ge=32, le=512)
+    regions: Literal["grid", "detr", "faster-rcnn"] = "grid"
+    region_features: Literal["pooled", "cropped"] = "pooled"
+    max_regions: int = Field(31, ge=1, le=101)
+    grid: int = Field(3, ge=1, le=10)
+    detr: Backbone = DETR
+    detector_weights: str | None = None
+    detector_size: int = Field(320, ge=32, le=1333)
+    detector_threshold: float = 0.5
+
+
+class NetworkConfig(Frozen):
+    width: int = Field(128, ge=1, le=2048)
+    heads: int = Field(4, ge=1)
+    feedforward: int = Field(256, ge=1, le=8192)
+    text_layers: int = Field(2, ge=0, le=12)
+    region_layers: int = Field(1, ge=0, le=12)
+    co_attention_layers: int = Field(2, ge=0, le=12)
+    # The paper's attention, input pooling and unscaled similarity; see docs/method.md.
+    as_printed: bool = False
+    clip_tuning: Literal["adapters", "full"] = "adapters"
+    dropout: float = 0.1
+    use_text: bool = True
+    use_picture: bool = True
+    use_clip: bool = True
+    linear_path: bool = True
+
+
+class TrainingConfig(Frozen):
+    learning_rate: float = 3e-4
+    weight_decay: float = 0.05
+    batch_size: int = 32
+    max_epochs: int = Field(12, ge=1)
+    patience: int = 2
+    folds: int = Field(5, ge=2)
+    similarity_weight: float = 0.5
+    # The share of posts shown with only text, and again with only a picture. 0 trains on whole posts alone.
+    modality_dropout: float = 0.15
+    # Reposts past this many a picture and label are left out, but only down to `min_posts` in all.
+    posts_per_picture: int | None = Field(12, ge=1)
+    min_posts: int = 2000
+    reweight: bool = True
+    seed: int = 0
+
+
+class Config(Frozen):
+    preset: Preset = "default"
+    language: Language = "en"
+    encoders: EncoderConfig = EncoderConfig()
+    network: NetworkConfig = NetworkConfig()
+    training: TrainingConfig = TrainingConfig()
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if not (self.network.use_text or self.network.use_picture):
+            raise ValueError("a model needs text or pictures")
+        if self.network.width % self.network.heads:
+            raise ValueError("the width must be a multiple of the number of heads")
+        if self.network.linear_path and self.network.clip_tuning == "full":
+            raise ValueError("the linear path needs frozen CLIP towers")
+        return self
+
+    def changing(self, **sections: dict[str, Any]) -> Self:
+        """A copy with fields of its sections changed: `changing(training={"seed": 1})`."""
+        return self.but(**{name: getattr(self, name).but(**fields) for name, fields in sections.items()})
+
+
+ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
+    "picture": {"network": {"use_picture": False}},
+    "text": {"network": {"use_text": False}},
+    "self-attention": {"network": {"text_layers": 0, "region_layers": 0}},
+    "co-attention": {"network": {"co_attention_layers": 0}},
+    "clip": {"network": {"use_clip": False}},
+    "similarity-loss": {"training": {"similarity_weight": 0.0}},
+}
+
+
+def preset_config(preset: Preset = "default", language: Language = "en") -> Config:
+    config = Config(preset=preset, language=language)
+    if language == "zh":
+        towers = (
+            {"clip_text_kind": "taiyi", "clip_text": TAIYI, "clip": CLIP_L14}
+            if preset == "paper"
+            else {"clip_text_kind": "multilingual", "clip_text": MULTILINGUAL_CLIP}
+        )
+        config = config.changing(encoders={"bert": BERT_ZH, **towers})
+    if preset == "default":
+        return config
+    return config.changing(
+        encoders={
+            "max_tokens": 31,
+            "resnet_size": 224,
+            "regions": "faster-rcnn",
+            "region_features": "cropped",
+            "detector_size": 800,
+        },
+        network={
+            "width": 768,
+            "heads": 8,
+            "feedforward": 2048,
+            "as_printed": True,
+            "clip_tuning": "full",
+            "linear_path": False,
+        },
+        training={
+            "learning_rate": 1e-5,
+            "weight_decay": 0.0,
+            "batch_size": 64 if language == "zh" else 32,
+            "max_epochs": 100,
+            "modality_dropout": 0.0,
+            "posts_per_picture": None,
+            "reweight": False,
+        },
+    )

@@ -1,0 +1,1 @@
+"""Reading posts: files, columns, texts, pictures and named datasets."""

@@ -1,0 +1,66 @@
+"""Labelled posts, and which of their labels means fake."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from saan.data.columns import Columns
+from saan.data.posts import Post
+from saan.data.reader import open_labelled
+from saan.data.storage import without_secrets
+from saan.errors import SaanError
+
+# "true" and "false" are left out: a column of them may answer "is it true?" or "is it fake?".
+_WORDS = {
+    **dict.fromkeys(["fake", "fakenews", "rumor", "rumour", "hoax", "misinformation", "谣言"], "fake"),
+    **dict.fromkeys(["real", "realnews", "nonrumor", "nonrumour", "genuine", "notfake", "非谣言"], "real"),
+}
+_NO_LABEL = {"", "unsure"}
+
+
+@dataclass(frozen=True)
+class LabelledPosts:
+    """Posts that can be streamed more than once. Each label is "fake", "real" or None."""
+
+    name: str
+    count: int
+    posts: Callable[[], Iterable[Post]]
+
+
+def read_labelled(
+    location: str | Path, columns: Columns, fake_value: str | None = None, limit: int | None = None
+) -> LabelledPosts:
+    files = open_labelled(location, columns, limit)
+    name = without_secrets(str(location))
+    meanings = _meanings((post.label for file in files for post in file.posts()), fake_value, name)
+
+    def posts() -> Iterator[Post]:
+        for file in files:
+            for post in file.posts():
+                yield replace(post, label=meanings.get(_plain(post.label)))
+
+    return LabelledPosts(Path(name).name, sum(file.count for file in files), posts)
+
+
+def _meanings(labels: Iterable[str | None], fake_value: str | None, source: str) -> dict[str, str]:
+    spellings = {_plain(label): label for label in labels if _plain(label) not in _NO_LABEL}
+    listing = ", ".join(repr(label)[:40] for label in list(spellings.values())[:10])
+    unknown = spellings.keys() - _WORDS.keys()
+    if fake_value is None:
+        if unknown:
+            raise SaanError(
+                f"{source} has the labels {listing}, and datasets differ in which means fake. "
+                "Say which with --fake-value, or label the posts fake and real."
+            )
+        return _WORDS
+    others = unknown - {_plain(fake_value)}
+    if len(others) > 1:
+        raise SaanError(
+            f"{source} has the labels {listing}. With --fake-value {fake_value} there can be only one other."
+        )
+    return _WORDS | dict.fromkeys(others, "real") | {_plain(fake_value): "fake"}
+
+
+def _plain(label: str | None) -> str:
+    text = (label or "").strip().casefold().removesuffix(".0")
+    return text[:1] + "".join(character for character in text[1:] if character not in " _-")

@@ -1,0 +1,1 @@
+"""The pretrained encoders, which turn each distinct text and picture into features."""

@@ -1,0 +1,42 @@
+"""Pretrained files: from the model hub on first use, and from its cache with no network afterwards."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from torch import Tensor
+
+from saan.config import Backbone
+from saan.errors import SaanError
+
+
+def backbone_folder(backbone: Backbone, *files: str) -> Path:
+    """A local folder that holds the backbone's files."""
+    if Path(backbone.repo).is_absolute():
+        if not Path(backbone.repo).is_dir():
+            raise SaanError(f"The backbone folder {backbone.repo} does not exist.")
+        return Path(backbone.repo)
+    try:
+        paths = [hf_hub_download(backbone.repo, name, revision=backbone.revision) for name in files]
+    except Exception as error:  # The hub client passes on its HTTP library's errors.
+        raise SaanError(
+            f"Cannot download {backbone.repo} from the model hub ({str(error).strip().splitlines()[0]}). "
+            "`saan fetch` downloads a model's backbones ahead of time."
+        ) from error
+    return Path(paths[0]).parent
+
+
+def read_weights(path: Path, dtype: torch.dtype) -> dict[str, Tensor]:
+    with safe_open(path, "pt") as file:
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - not a dict
+    return {name: t.to(dtype) if t.is_floating_point() else t for name, t in tensors.items()}
+
+
+def load_transformer(architecture: Any, folder: Path, dtype: torch.dtype, **options: Any) -> Any:
+    model, report = architecture.from_pretrained(folder, dtype=dtype, output_loading_info=True, **options)
+    # transformers would leave these at random values and only warn.
+    if missing := sorted(report["missing_keys"]):
+        raise SaanError(f"{folder} lacks weights that its model needs, such as {missing[0]}.")
+    return model.eval()

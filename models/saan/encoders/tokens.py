@@ -1,0 +1,33 @@
+"""Token ids for texts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+
+class TextTokenizer:
+    def __init__(self, source: Path | Tokenizer, max_tokens: int) -> None:
+        self._tokenizer = Tokenizer.from_file(str(source)) if isinstance(source, Path) else source
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(max_tokens)
+        # A post that spells "[SEP]" or "<|endoftext|>" means those characters.
+        self._tokenizer.encode_special_tokens = True
+
+    def __call__(self, texts: Sequence[str]) -> list[Tensor]:
+        return [torch.tensor(encoding.ids) for encoding in self._tokenizer.encode_batch_fast(texts)]
+
+
+def pad(sequences: Sequence[Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
+    """The sequences as [batch, longest, ...], and a [batch, longest] mask that is true on real items."""
+    padded = pad_sequence(list(sequences), batch_first=True)
+    lengths = torch.tensor([len(sequence) for sequence in sequences])
+    return to_device(padded, device), to_device(torch.arange(padded.shape[1]) < lengths[:, None], device)
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """From pinned memory, a copy to the GPU does not wait for the work queued there."""
+    return tensor.pin_memory().to(device, non_blocking=True) if tensor.is_cpu and device.type == "cuda" else tensor

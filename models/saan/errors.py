@@ -1,0 +1,26 @@
+"""Errors whose messages are written for the user."""
+
+
+class SaanError(Exception):
+    """The job cannot run."""
+
+
+class OutputBusyError(SaanError):
+    """Another run holds this output."""
+
+
+class RowError(Exception):
+    """One post cannot be scored. `passing` says that a later try may succeed."""
+
+    def __init__(self, reason: str, detail: str = "", *, passing: bool = False) -> None:
+        # Run records count errors by the part before the colon, so a reason holds none.
+        super().__init__(f"{reason}: {detail[:300]}" if detail else reason)
+        self.passing = passing
+
+    @property
+    def reason(self) -> str:
+        return str(self).partition(":")[0]
+
+    def detached(self) -> "RowError":
+        """A copy without the traceback, whose frames keep a picture's bytes alive."""
+        return RowError(str(self), passing=self.passing)

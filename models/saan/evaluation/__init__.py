@@ -1,0 +1,1 @@
+"""Figures, baselines and plots for a model on labelled posts."""

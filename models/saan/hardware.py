@@ -1,0 +1,82 @@
+"""Which device and precision to run on."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import joblib
+import torch
+
+from saan.errors import SaanError
+
+_FLOAT_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: str
+    batch_size: int
+    cores: int
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type of the encoders' activations. Under int8 that is the fastest float type."""
+        return _FLOAT_TYPES[_fastest_float(self.device) if self.precision == "int8" else self.precision]
+
+    @property
+    def name(self) -> str:
+        if self.device.type == "cuda":
+            return f"{self.device} ({torch.cuda.get_device_name(self.device)})"
+        return f"cpu ({self.cores} cores)"
+
+
+def choose_hardware(
+    device: str = "auto", precision: str = "auto", batch_size: int | None = None, *, training: bool = False
+) -> Hardware:
+    chosen = _find_device(device)
+    if precision == "auto":
+        # A model learns from float features, so that it does not depend on one machine's rounding.
+        precision = "int8" if _int8_is_fastest(chosen) and not training else _fastest_float(chosen)
+    if precision == "int8" and chosen.type != "cpu":
+        raise SaanError("int8 runs on the CPU only. Use --precision auto, or --device cpu.")
+    if batch_size is None:
+        batch_size = 256 if chosen.type == "cuda" else 8
+    # joblib knows about container limits; torch knows about OMP_NUM_THREADS.
+    cores = min(joblib.cpu_count(), torch.get_num_threads())
+    torch.set_num_threads(cores)
+    return Hardware(chosen, precision, batch_size, cores)
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _find_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
+        raise SaanError(f"Unknown device {name!r}. Use auto, cpu, cuda or cuda:N.")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise SaanError(f"Device {name} is not present: torch sees {torch.cuda.device_count()} CUDA devices.")
+    return device
+
+
+def _fastest_float(device: torch.device) -> str:
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
+    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
+
+
+def _int8_is_fastest(device: torch.device) -> bool:
+    # Without VNNI torch's int8 product is a slow reference loop; with AMX, bf16 needs no such help.
+    features = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(features.get("avx512_vnni")) and not features.get("amx_bf16")

@@ -1,0 +1,1 @@
+"""The trained parts of SAAN, named as in the paper."""

@@ -1,0 +1,132 @@
+"""Which posts validate which, and how much each post weighs."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.special import logit
+from sklearn.cluster import KMeans
+from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.preprocessing import normalize
+
+from saan.config import TrainingConfig
+from saan.encoders.features import EncodedPost
+from saan.training.examples import Examples, picture_indices
+
+_FOUND_EVENTS = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Arrays have one value for each of `posts`: the training posts, then a validation file's."""
+
+    posts: list[EncodedPost]
+    is_fake: np.ndarray
+    weights: np.ndarray
+    balanced_weights: np.ndarray
+    training_rows: np.ndarray
+    # Pairs of rows to fit on and rows to predict.
+    splits: list[tuple[np.ndarray, np.ndarray]]
+    validated_on: str
+    prevalence: float
+
+    @property
+    def held_out_rows(self) -> np.ndarray:
+        return np.sort(np.concatenate([held_out for _, held_out in self.splits]))
+
+    def pool(self, by_split: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """Each held-out post's value from the split that held it out."""
+        pooled = np.zeros_like(by_split[0])
+        for values, (_, held_out) in zip(by_split, self.splits, strict=True):
+            pooled[held_out] = values[held_out]
+        return pooled
+
+    def has(self, status: str) -> np.ndarray:
+        """Which posts have everything that a post of this status has."""
+        return np.array([post.status in (status, "ok") for post in self.posts])
+
+    def weighting(self, *, balanced: bool) -> tuple[np.ndarray, float]:
+        """Weights to train with, and the log odds of fake that they imply before any evidence."""
+        return (self.balanced_weights, 0.0) if balanced else (self.weights, logit(self.prevalence))
+
+    def loss(self, evidence: np.ndarray, rows: np.ndarray) -> float:
+        """Cross-entropy on these rows. Every choice is judged by it, under the same weights."""
+        logits = logit(self.prevalence) + evidence[rows]
+        losses = np.logaddexp(0, logits) - self.is_fake[rows] * logits
+        return float(np.average(losses, weights=self.weights[rows]))
+
+
+def make_plan(
+    training: Examples, validation: Examples | None, config: TrainingConfig, prevalence: float | None = None
+) -> Plan:
+    parts = [training, validation] if validation else [training]
+    posts = [post for part in parts for post in part.posts]
+    is_fake = np.concatenate([part.is_fake for part in parts])
+    weights = np.concatenate([repost_weights(p.posts) if config.reweight else np.ones(len(p.posts)) for p in parts])
+    rows = np.arange(len(training.posts))
+    groupings = _groupings(training.posts, config.seed)
+    balanced = weights.copy()
+    balanced[rows] = balance_within_events(weights[rows], is_fake[rows], next(iter(groupings.values())))
+    if validation:
+        splits, validated_on = [(rows, np.arange(len(rows), len(posts)))], validation.name
+    else:
+        splits, validated_on = _folds(training.is_fake, groupings, config.folds)
+    prevalence = prevalence or float(np.average(is_fake[rows], weights=weights[rows]))
+    return Plan(posts, is_fake, weights, balanced, rows, splits, validated_on, prevalence)
+
+
+def repost_weights(posts: Sequence[EncodedPost]) -> np.ndarray:
+    pictures = picture_indices(posts)
+    return np.bincount(pictures)[pictures] ** -0.5
+
+
+def balance_within_events(weights: np.ndarray, is_fake: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """Weights under which an event says next to nothing about the label."""
+    # Smoothed, so that an event of one class keeps a little weight.
+    fake_share = ((np.bincount(events, weights * is_fake) + 1) / (np.bincount(events, weights) + 2))[events]
+    return weights * np.where(is_fake, 1 - fake_share, fake_share)
+
+
+def _groupings(posts: Sequence[EncodedPost], seed: int) -> dict[str, np.ndarray]:
+    """Ways to keep related posts together, the strictest first."""
+    pictures, topics = picture_indices(posts), _find_topics(posts, seed)
+    groupings = {"found events": topics, "pictures": pictures, "posts": np.arange(len(posts))}
+    if len({post.post.event for post in posts} - {None}) < 2:
+        return groupings
+    names = [repr(post.post.event or int(topic)) for post, topic in zip(posts, topics, strict=True)]
+    return {"events": np.unique(names, return_inverse=True)[1]} | groupings
+
+
+def _find_topics(posts: Sequence[EncodedPost], seed: int) -> np.ndarray:
+    """Clusters of what the posts say. Posts that share a picture stay together."""
+    vectors = [_topic_vector(post) for post in posts]
+    padded = normalize(torch.nn.utils.rnn.pad_sequence(vectors, batch_first=True).numpy())
+    groups = picture_indices(posts)
+    if groups.max() < 2 * _FOUND_EVENTS:  # So few pictures are decoration, not subjects.
+        groups = np.arange(len(posts))
+    centres = np.zeros((groups.max() + 1, padded.shape[1]))
+    np.add.at(centres, groups, padded)
+    with warnings.catch_warnings(action="ignore"):  # About fewer distinct points than clusters.
+        clusters = KMeans(min(_FOUND_EVENTS, len(centres)), n_init=3, random_state=seed)
+        return clusters.fit_predict(normalize(centres))[groups]
+
+
+def _topic_vector(post: EncodedPost) -> torch.Tensor:
+    features = post.text or post.picture
+    assert features
+    # While CLIP is being trained, features hold its inputs and not an embedding.
+    return features.clip if features.clip.is_floating_point() else features.sequence.float().mean(0)
+
+
+def _folds(
+    is_fake: np.ndarray, groupings: dict[str, np.ndarray], most: int
+) -> tuple[list[tuple[np.ndarray, np.ndarray]], str]:
+    for name, groups in groupings.items():
+        count = min(most, len(set(groups)), int(np.bincount(is_fake).min()))
+        if count > 1:
+            folds = [f for f in StratifiedGroupKFold(count).split(groups, is_fake, groups) if len(f[1])]
+            if all(len(set(is_fake[fitted])) == 2 for fitted, _ in folds):
+                return folds, f"{len(folds)} folds of whole {name}"
+    raise AssertionError("folds of single posts always hold both classes")
