@@ -1,8 +1,12 @@
 """The one frozen config. Presets and ablations are values of it."""
 
+import json
+from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from saan.errors import SaanError
 
 Language = Literal["en", "zh"]
 Preset = Literal["default", "paper"]
@@ -75,6 +79,10 @@ class NetworkConfig(Frozen):
     use_clip: bool = True
     linear_path: bool = True
 
+    @property
+    def trains_clip_towers(self) -> bool:
+        return self.use_clip and self.clip_tuning == "full"
+
 
 class TrainingConfig(Frozen):
     learning_rate: float = 3e-4
@@ -90,6 +98,7 @@ class TrainingConfig(Frozen):
     posts_per_picture: int | None = Field(12, ge=1)
     min_posts: int = 2000
     reweight: bool = True
+    average_weights: bool = True
     seed: int = 0
 
 
@@ -112,7 +121,25 @@ class Config(Frozen):
 
     def changing(self, **sections: dict[str, Any]) -> Self:
         """A copy with fields of its sections changed: `changing(training={"seed": 1})`."""
-        return self.but(**{name: getattr(self, name).but(**fields) for name, fields in sections.items()})
+        try:
+            return self.but(**{name: getattr(self, name).but(**fields) for name, fields in sections.items()})
+        except ValidationError as error:
+            raise SaanError(f"These settings cannot be used: {first_problem(error)}.") from error
+
+
+def read_changes(path: Path) -> dict[str, dict[str, Any]]:
+    """A user's JSON file of arguments for `Config.changing`."""
+    sections = TypeAdapter(dict[Literal["encoders", "network", "training"], dict[str, Any]])
+    try:
+        return dict(sections.validate_python(json.loads(path.read_bytes())).items())
+    except ValueError as error:
+        problem = first_problem(error) if isinstance(error, ValidationError) else error
+        raise SaanError(f"{path} is not a file of settings: {problem}.") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return ": ".join([*map(str, first["loc"]), first["msg"]])
 
 
 ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
@@ -122,6 +149,7 @@ ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "co-attention": {"network": {"co_attention_layers": 0}},
     "clip": {"network": {"use_clip": False}},
     "similarity-loss": {"training": {"similarity_weight": 0.0}},
+    "linear-path": {"network": {"linear_path": False}},
 }
 
 
@@ -160,5 +188,6 @@ def preset_config(preset: Preset = "default", language: Language = "en") -> Conf
             "modality_dropout": 0.0,
             "posts_per_picture": None,
             "reweight": False,
+            "average_weights": False,
         },
     )

@@ -9,6 +9,10 @@ class OutputBusyError(SaanError):
     """Another run holds this output."""
 
 
+class UnreadableFileError(SaanError):
+    """An input is cut off, damaged or out of reach."""
+
+
 class RowError(Exception):
     """One post cannot be scored. `passing` says that a later try may succeed."""
 

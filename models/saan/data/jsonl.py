@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -29,10 +30,11 @@ class JsonlRows:
         self._picture_shapes: dict[str, Shape] = {}
         self.count = 0
         first_error = None
-        for row in self._parse():
-            if self.count == limit:
-                break
+        self.ends_mid_row = False
+        for line, number in islice(self._lines(), limit):
+            row = _parse_line(line, number)
             self.count += 1
+            self.ends_mid_row = isinstance(row, RowError) and not (line or "").endswith("\n")
             if isinstance(row, RowError):
                 first_error = first_error or row
                 continue
@@ -47,8 +49,8 @@ class JsonlRows:
         if first_error and not self.names and self.count > 1:
             raise SaanError(f"{file.name} is not JSON Lines, with one object on each line ({first_error}).")
 
-    def rows(self, names: Sequence[str]) -> Iterator[dict[str, Any] | RowError]:
-        return self._parse()
+    def rows(self, names: Sequence[str], start: int) -> Iterator[dict[str, Any] | RowError]:
+        return (_parse_line(*line) for line in islice(self._lines(), start, self.count))
 
     def schema(self, picture: str | None) -> pa.Schema:
         return pa.schema({name: arrow_type(shape) for name, shape in self._output_shapes(picture).items()})
@@ -59,7 +61,7 @@ class JsonlRows:
             {name: without_bytes(value) if name == picture else value for name, value in row.items()}
             if isinstance(row, dict)
             else {}
-            for _, row in zip(range(self.count), self._parse(), strict=False)
+            for row in self.rows(self.names, 0)
         )
         for batch in chunked(rows, 256):
             arrays = {
@@ -71,7 +73,8 @@ class JsonlRows:
     def _output_shapes(self, picture: str | None) -> dict[str, Shape]:
         return self._shapes | ({picture: self._picture_shapes[picture]} if picture in self._shapes else {})
 
-    def _parse(self) -> Iterator[dict[str, Any] | RowError]:
+    def _lines(self) -> Iterator[tuple[str | None, int]]:
+        """The lines that are not blank, with their numbers. A line that is too long is None."""
         if not self._file.size:
             return
         filesystem, path = resolve(self._file.location)
@@ -82,12 +85,14 @@ class JsonlRows:
                 if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
                     while line and not line.endswith("\n"):
                         line = text.readline(2**20)
-                    yield RowError("line is too long", f"line {number}; the limit is {MAX_LINE_CHARACTERS:,}")
-                elif content := line.strip("\ufeff\x1a \t\n\u00a0"):  # Joined files keep their marks.
-                    yield _parse_line(content, number)
+                    yield None, number
+                elif content := line.lstrip("\ufeff\x1a \t\n\u00a0"):  # Joined files keep their marks.
+                    yield content, number
 
 
-def _parse_line(line: str, number: int) -> dict[str, Any] | RowError:
+def _parse_line(line: str | None, number: int) -> dict[str, Any] | RowError:
+    if line is None:
+        return RowError("line is too long", f"line {number}; the limit is {MAX_LINE_CHARACTERS:,} characters")
     if not line.isascii() and _SURROGATE.search(line):
         return RowError("line is not UTF-8", f"line {number}")
     too_deep = RowError("line is nested too deeply", f"line {number}; the limit is {MAX_NESTING} levels")
@@ -98,7 +103,9 @@ def _parse_line(line: str, number: int) -> dict[str, Any] | RowError:
     except ValueError as error:
         return RowError("line is not JSON", f"line {number} ({getattr(error, 'msg', error)})")
     if not isinstance(row, dict):
-        return RowError("line is not a JSON object", f"line {number} (JSON Lines has one object on each line)")
+        return RowError(
+            "line is not a JSON object", f"line {number} (JSON Lines has one object on each line)"
+        )
     if _is_too_deep(row):
         return too_deep
     if _ESCAPED_SURROGATE.search(line):  # Half an emoji cannot be written as UTF-8.

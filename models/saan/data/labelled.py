@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from saan.data.columns import Columns
+from saan.data.decisions import decided_posts
+from saan.data.picture_sources import PictureAccess
 from saan.data.posts import Post
 from saan.data.reader import open_labelled
 from saan.data.storage import without_secrets
@@ -28,16 +31,20 @@ class LabelledPosts:
 
 
 def read_labelled(
-    location: str | Path, columns: Columns, fake_value: str | None = None, limit: int | None = None
+    location: str | Path,
+    columns: Columns,
+    access: PictureAccess,
+    fake_value: str | None = None,
+    limit: int | None = None,
 ) -> LabelledPosts:
     files = open_labelled(location, columns, limit)
     name = without_secrets(str(location))
-    meanings = _meanings((post.label for file in files for post in file.posts()), fake_value, name)
+    meanings = _meanings((label for file in files for label in file.labels()), fake_value, name)
 
     def posts() -> Iterator[Post]:
-        for file in files:
-            for post in file.posts():
-                yield replace(post, label=meanings.get(_plain(post.label)))
+        plain = (post for file in files if not file.holds_decisions for post in file.posts())
+        for post in chain(plain, decided_posts([file for file in files if file.holds_decisions], access)):
+            yield replace(post, label=meanings.get(_plain(post.label)))
 
     return LabelledPosts(Path(name).name, sum(file.count for file in files), posts)
 

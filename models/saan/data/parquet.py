@@ -16,6 +16,9 @@ _ROWS_WITH_PICTURES = 16
 
 
 class ParquetRows:
+    # An unfinished Parquet file has no footer, and so does not open.
+    ends_mid_row = False
+
     def __init__(self, file: InputFile, limit: int | None) -> None:
         self._file = file
         self._schema, self.count = pa.schema([]), 0
@@ -27,8 +30,8 @@ class ParquetRows:
         if len(set(self.names)) < len(self.names):
             raise SaanError(f"{file.name} has two columns of the same name among {self.names}.")
 
-    def rows(self, names: Sequence[str]) -> Iterator[dict[str, Any] | RowError]:
-        for batch in self._batches(names, _ROWS_WITH_PICTURES):
+    def rows(self, names: Sequence[str], start: int) -> Iterator[dict[str, Any] | RowError]:
+        for batch in self._batches(names, _ROWS_WITH_PICTURES, start):
             yield from table_rows(batch)
 
     def schema(self, picture: str | None) -> pa.Schema:
@@ -40,16 +43,21 @@ class ParquetRows:
         for batch in self._batches(schema.names, _ROWS_WITH_PICTURES if picture in schema.names else 1024):
             yield batch.num_rows, passed_through(batch, picture)
 
-    def _batches(self, names: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
-        left = self.count
-        if not left:
+    def _batches(self, names: Sequence[str], size: int, start: int = 0) -> Iterator[pa.RecordBatch]:
+        if start >= self.count:
             return
+        position = 0
         with self._open() as parquet:
             # One reader for each row group, since a reader keeps buffers of the groups that it has passed.
             for group in range(parquet.num_row_groups):
+                if position + (rows := parquet.metadata.row_group(group).num_rows) <= start:
+                    position += rows
+                    continue
                 for batch in parquet.iter_batches(size, [group], list(names), use_threads=False):
-                    yield batch.slice(0, min(left, batch.num_rows))
-                    if (left := left - batch.num_rows) <= 0:
+                    first, last = max(start - position, 0), min(self.count - position, batch.num_rows)
+                    if first < last:
+                        yield batch.slice(first, last - first)
+                    if (position := position + batch.num_rows) >= self.count:
                         return
 
     @contextmanager

@@ -78,7 +78,9 @@ def _open_disk(gib: float) -> diskcache.Cache | None:
         folder.chmod(0o700)
         cache = diskcache.Cache(folder, timeout=5, disk=_BytesOnly, eviction_policy="least-recently-used")
         # The cache must not take the space that the output needs.
-        cache.reset("size_limit", min(int(gib * 2**30), (shutil.disk_usage(folder).free + cache.volume()) // 4))
+        cache.reset(
+            "size_limit", min(int(gib * 2**30), (shutil.disk_usage(folder).free + cache.volume()) // 4)
+        )
         cache.cull()
     except Exception as error:
         _discard_if_damaged(error)

@@ -17,7 +17,16 @@ from saan.encoders.tokens import TextTokenizer
 _OPEN_CLIP_FILES = ("open_clip_config.json", "open_clip_model.safetensors", "tokenizer.json")
 _CONTEXT = 77
 # Only sizes are taken from a backbone's config: other keys can make open_clip load remote code.
-_SIZES = {"image_size", "patch_size", "layers", "width", "head_width", "heads", "context_length", "vocab_size"}
+_SIZES = {
+    "image_size",
+    "patch_size",
+    "layers",
+    "width",
+    "head_width",
+    "heads",
+    "context_length",
+    "vocab_size",
+}
 
 
 class Clip(nn.Module):
@@ -70,7 +79,9 @@ class OpenAiText(nn.Module):
     def __init__(self, model: nn.Module, backbone: Backbone) -> None:
         super().__init__()
         self.model = model
-        self.tokenizer = TextTokenizer(backbone_folder(backbone, "tokenizer.json") / "tokenizer.json", _CONTEXT)
+        self.tokenizer = TextTokenizer(
+            backbone_folder(backbone, "tokenizer.json") / "tokenizer.json", _CONTEXT
+        )
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         # Attention is causal and the embedding is read at the end token, so padding after it has no effect.
@@ -106,7 +117,9 @@ class TaiyiText(nn.Module):
 def _load_open_clip(backbone: Backbone, dtype: torch.dtype) -> tuple[Any, int]:
     folder = backbone_folder(backbone, *_OPEN_CLIP_FILES)
     config = json.loads((folder / "open_clip_config.json").read_bytes())["model_cfg"]
-    vision, text = ({k: v for k, v in config[part].items() if k in _SIZES} for part in ("vision_cfg", "text_cfg"))
+    vision, text = (
+        {k: v for k, v in config[part].items() if k in _SIZES} for part in ("vision_cfg", "text_cfg")
+    )
     with torch.device("meta"):  # Skips seconds of random initialisation.
         # OpenAI's weights were trained with QuickGELU.
         model = open_clip.CustomTextCLIP(config["embed_dim"], vision, text, quick_gelu=True)

@@ -1,6 +1,5 @@
 """What the encoders make of one text or one picture."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
@@ -61,12 +60,3 @@ class EncodedPost:
         if self.text and self.picture:
             return "ok"
         return "text_only" if self.text else "image_only" if self.picture else "failed"
-
-
-def text_key(cleaned_text: str) -> bytes:
-    # The suffix keeps a text apart from a picture file that holds the same bytes.
-    return hashlib.sha256(cleaned_text.encode()).digest() + b"t"
-
-
-def picture_key(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from torch import Tensor
@@ -35,6 +36,7 @@ def read_weights(path: Path, dtype: torch.dtype) -> dict[str, Tensor]:
 
 
 def load_transformer(architecture: Any, folder: Path, dtype: torch.dtype, **options: Any) -> Any:
+    transformers.logging.disable_progress_bar()
     model, report = architecture.from_pretrained(folder, dtype=dtype, output_loading_info=True, **options)
     # transformers would leave these at random values and only warn.
     if missing := sorted(report["missing_keys"]):

@@ -22,7 +22,11 @@ class Int8Weight:
         inputs, weight, bias = args
         values, scale = _quantise_rows(inputs.flatten(0, -2))
         product = torch._int_mm(values, weight.values).float().mul_(scale)
-        return torch.addcmul(bias, product, weight.scale, out=product).to(inputs.dtype).unflatten(0, inputs.shape[:-1])
+        return (
+            torch.addcmul(bias, product, weight.scale, out=product)
+            .to(inputs.dtype)
+            .unflatten(0, inputs.shape[:-1])
+        )
 
 
 def _quantise_rows(matrix: Tensor) -> tuple[Tensor, Tensor]:

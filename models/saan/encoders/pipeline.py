@@ -14,13 +14,14 @@ from more_itertools import chunked, constrained_batches
 from torch import Tensor
 
 from saan.config import EncoderConfig
+from saan.data.keys import picture_key, text_key
 from saan.data.picture_sources import PictureAccess, load_picture
 from saan.data.picture_values import first_picture
 from saan.data.posts import Post
 from saan.data.text import clean_text
 from saan.encoders.backbones import Backbones, ShrinkingBatches
 from saan.encoders.cache import FeatureCache
-from saan.encoders.features import EncodedPost, Features, picture_key, text_key
+from saan.encoders.features import EncodedPost, Features
 from saan.encoders.pixels import Pixels
 from saan.errors import RowError
 from saan.hardware import Hardware, torch_threads
@@ -72,7 +73,13 @@ class PostEncoder:
         self._load = lambda on: Backbones(config, on, tuned_weights, clip_inputs=clip_inputs)
         with self.timer("load"):
             self.backbones: Backbones = self._load(hardware)
-        identity = (_FEATURES_VERSION, config.model_dump_json(), tuned_id, clip_inputs, _local_versions(config))
+        identity = (
+            _FEATURES_VERSION,
+            config.model_dump_json(),
+            tuned_id,
+            clip_inputs,
+            _local_versions(config),
+        )
         self._cache = FeatureCache(f"{identity} {hardware.precision} {hardware.dtype}", runtime.cache_gib)
         self._shrinking = ShrinkingBatches()
         self._in_flight: dict[bytes, Future[Encoded]] = {}
@@ -133,7 +140,9 @@ class PostEncoder:
             try:
                 data = load_picture(*source, self.runtime.access)
                 key = picture_key(data)
-                return key, None if key in self._in_flight else self._cache.get(key) or self.backbones.prepare(data)
+                return key, None if key in self._in_flight else self._cache.get(
+                    key
+                ) or self.backbones.prepare(data)
             except RowError as error:
                 return error.detached()
 
@@ -201,6 +210,8 @@ def _embedded_size(post: Post) -> int:
 def _local_versions(config: EncoderConfig) -> list[int]:
     """Local weights have no revision, so their files' times stand in for one."""
     backbones = (config.bert, config.clip, config.clip_text, config.resnet, config.detr)
-    files = [file for b in backbones if Path(b.repo).is_absolute() for file in sorted(Path(b.repo).rglob("*"))]
+    files = [
+        file for b in backbones if Path(b.repo).is_absolute() for file in sorted(Path(b.repo).rglob("*"))
+    ]
     files += [Path(config.detector_weights)] if config.detector_weights else []
     return [file.stat().st_mtime_ns for file in files]

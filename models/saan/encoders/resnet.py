@@ -24,7 +24,9 @@ class RegionEncoder(nn.Module):
         given = json.loads((folder / "config.json").read_bytes()).get("model_args", {})
         with torch.device("meta"):
             model = ResNet(
-                Bottleneck, given.get("layers", (3, 4, 6, 3)), channels=given.get("channels", (64, 128, 256, 512))
+                Bottleneck,
+                given.get("layers", (3, 4, 6, 3)),
+                channels=given.get("channels", (64, 128, 256, 512)),
             )
         model.load_state_dict(read_weights(folder / "model.safetensors", torch.float32), assign=True)
         _fold_batch_norms(model.eval())
@@ -42,7 +44,9 @@ class RegionEncoder(nn.Module):
         return [regions[: len(own)] for regions, own in zip(pooled, boxes, strict=True)]
 
     def _feature_maps(self, pixels: Tensor) -> Tensor:
-        return self.model.forward_features(self.normalise(to_device(pixels, self.normalise.scale.device))).float()
+        return self.model.forward_features(
+            self.normalise(to_device(pixels, self.normalise.scale.device))
+        ).float()
 
     def _crops(self, picture: Pixels, boxes: Tensor) -> Tensor:
         assert picture.whole is not None
@@ -62,7 +66,9 @@ def pool_boxes(maps: Tensor, boxes: Tensor) -> Tensor:
     A cell weighs as much as the box covers of it.
     """
     edges = torch.linspace(0, 1, maps.shape[-1] + 1, device=maps.device)
-    overlap = (boxes[..., 2:, None].minimum(edges[1:]) - boxes[..., :2, None].maximum(edges[:-1])).clamp(min=0)
+    overlap = (boxes[..., 2:, None].minimum(edges[1:]) - boxes[..., :2, None].maximum(edges[:-1])).clamp(
+        min=0
+    )
     weights = (overlap[..., 1, :, None] * overlap[..., 0, None, :]).flatten(2)
     return nn.functional.normalize(weights, p=1, dim=-1) @ maps.flatten(2).mT
 

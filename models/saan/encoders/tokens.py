@@ -30,4 +30,8 @@ def pad(sequences: Sequence[Tensor], device: torch.device) -> tuple[Tensor, Tens
 
 def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     """From pinned memory, a copy to the GPU does not wait for the work queued there."""
-    return tensor.pin_memory().to(device, non_blocking=True) if tensor.is_cpu and device.type == "cuda" else tensor
+    return (
+        tensor.pin_memory().to(device, non_blocking=True)
+        if tensor.is_cpu and device.type == "cuda"
+        else tensor
+    )

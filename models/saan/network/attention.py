@@ -56,7 +56,9 @@ class CoAttention(nn.Module):
         self.as_printed = config.as_printed
         self.image_text, self.text_image = AttentionBlock(config), AttentionBlock(config)
 
-    def forward(self, text: Tensor, text_mask: Tensor, regions: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, text: Tensor, text_mask: Tensor, regions: Tensor, region_mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
         regions = self.image_text(regions, self._keys(regions, region_mask, text), text, text_mask)
         text = self.text_image(text, self._keys(text, text_mask, regions), regions, region_mask)
         return text, regions

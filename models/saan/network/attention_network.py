@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from saan.config import NetworkConfig
-from saan.network.attention import CoAttention, SelfAttention
 from saan.encoders.features import Channels
+from saan.network.attention import CoAttention, SelfAttention
 from saan.network.batch import Batch, masked_mean
 from saan.network.similarity import Similarity
 
@@ -38,6 +38,9 @@ class AttentionNetwork(nn.Module):
         self.classifier = nn.Sequential(
             nn.Dropout(config.dropout), nn.Linear(joined, config.width), nn.ReLU(), nn.Linear(config.width, 1)
         )
+        # It starts with no opinion, so that a short training leaves no random one.
+        for parameter in self.classifier[-1].parameters():
+            nn.init.zeros_(parameter)
 
     def forward(self, batch: Batch) -> NetworkOutput:
         branches = ((self.text, batch.text), (self.regions, batch.picture))

@@ -53,7 +53,9 @@ def collate(posts: Sequence[EncodedPost], channels: Channels, device: torch.devi
     )
 
 
-def _modality(items: Sequence[Features | None], width: int, clip_width: int, device: torch.device) -> Modality:
+def _modality(
+    items: Sequence[Features | None], width: int, clip_width: int, device: torch.device
+) -> Modality:
     absent = Features(torch.zeros(1, width, dtype=torch.float16), torch.zeros(clip_width))
     sequence, mask = pad([(item or absent).sequence for item in items], device)
     clip = to_device(torch.stack([(item or absent).clip for item in items]), device)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from saan.config import NetworkConfig
-from saan.network.attention_network import AttentionNetwork
 from saan.encoders.features import Channels
+from saan.network.attention_network import AttentionNetwork
 from saan.network.batch import STATUSES, Batch
 from saan.network.linear_path import LinearPath
 

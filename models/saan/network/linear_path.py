@@ -7,8 +7,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from saan.encoders.tokens import pad
 from saan.encoders.features import Channels
+from saan.encoders.tokens import pad
 from saan.network.batch import STATUSES, Batch, masked_mean
 
 WORD_BUCKETS = 2**15
@@ -64,6 +64,8 @@ class LinearPath(nn.Module):
         evidence = weights["bias"][status, 0]
         for name, block in dense_blocks(batch).items():
             evidence = evidence + (block * weights[name][status]).sum(1)
-        buckets, mask = pad([torch.tensor(word_buckets(text), dtype=torch.long) for text in batch.words], status.device)
+        buckets, mask = pad(
+            [torch.tensor(word_buckets(text), dtype=torch.long) for text in batch.words], status.device
+        )
         words = (weights["words"][status[:, None], buckets] * mask).sum(1) / mask.sum(1).clamp(min=1).sqrt()
         return evidence + words * batch.text.present

@@ -12,7 +12,10 @@ class Adapter(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.down, self.up = nn.Linear(channels, channels // 8), nn.Linear(channels // 8, channels, bias=False)
+        self.down, self.up = (
+            nn.Linear(channels, channels // 8),
+            nn.Linear(channels // 8, channels, bias=False),
+        )
         nn.init.zeros_(self.up.weight)
 
     def forward(self, embedding: Tensor) -> Tensor:

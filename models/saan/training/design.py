@@ -34,7 +34,9 @@ class Design:
         """Coefficients for `blocks` as coefficients for `raw`."""
         raw = {name: np.zeros(block.shape[1], np.float32) for name, block in self.raw.items()}
         for name, values in coefficients.items():
-            raw[_PRIORS.get(name, name)] += values / self._spread[name] * (self._direction if name in _PRIORS else 1)
+            raw[_PRIORS.get(name, name)] += (
+                values / self._spread[name] * (self._direction if name in _PRIORS else 1)
+            )
         return raw
 
 

@@ -41,7 +41,9 @@ class Examples:
 
 def encode_examples(source: LabelledPosts, encoder: PostEncoder) -> Examples:
     posts, skipped = [], Counter[str]()
-    with progress_bar(f"Encoding {source.name}", source.count, "posts", show=encoder.runtime.show_progress) as bar:
+    with progress_bar(
+        f"Encoding {source.name}", source.count, "posts", show=encoder.runtime.show_progress
+    ) as bar:
         for chunk in encoder.encode(source.posts()):
             for post in chunk:
                 if reason := skip_reason(post):

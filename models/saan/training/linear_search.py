@@ -22,26 +22,32 @@ _SCALES = {
     "bert": 1.0,
     "words": 2.0,
 }
-TEXT = ("text_prior", "clip_text", "bert", "words")
-PICTURE = ("picture_prior", "clip_image", "resnet")
+_TEXT = ("text_prior", "clip_text", "bert", "words")
+_PICTURE = ("picture_prior", "clip_image", "resnet")
 _PRIORS = ("picture_prior", "text_prior")
-WITHOUT_CLIP = ("resnet", "bert", "words")
-MIXES = {
-    "text_only": [("text_prior",), TEXT],
-    "image_only": [("picture_prior",), PICTURE],
-    "ok": [_PRIORS, (*_PRIORS, "cosine"), TEXT, PICTURE, TEXT + PICTURE, (*TEXT, *PICTURE, "cosine")],
+_MIXES = {
+    "text_only": [("text_prior",), _TEXT],
+    "image_only": [("picture_prior",), _PICTURE],
+    "ok": [_PRIORS, (*_PRIORS, "cosine"), _TEXT, _PICTURE, _TEXT + _PICTURE, (*_TEXT, *_PICTURE, "cosine")],
 }
 _PENALTIES = (2.0, 0.4, 0.08, 0.016, 0.003, 0.0006, 0.00012, 0.000024)
 # Held-out posts are not independent, so a lead over another candidate counts for only this share of them.
 _TRUST = 0.25
 
 
+def mixes_for(status: str, *, use_clip: bool = True) -> list[tuple[str, ...]]:
+    """The sets of blocks to try on posts of this status."""
+    allowed = _SCALES.keys() if use_clip else ("resnet", "bert", "words")
+    mixes = (tuple(block for block in mix if block in allowed) for mix in _MIXES[status])
+    return [mix for mix in dict.fromkeys(mixes) if mix]
+
+
 @dataclass(frozen=True)
 class LinearFit:
     # For `Design.raw`, fitted on all training posts.
     coefficients: Coefficients
-    # [splits, posts]: the evidence according to each split's fit.
-    evidence: np.ndarray
+    # Each held-out post's evidence, from the fit that did not see it.
+    held_out: np.ndarray
     balanced: bool
     leader: str
 
@@ -56,11 +62,12 @@ class _Candidate:
 
 
 class LinearSearch:
-    """Fits one status's weights. With `start`, an existing model's, it fits a correction to them."""
+    """Fits weights on the `usable` posts. With `start`, an existing model's, it fits a correction to them."""
 
-    def __init__(self, plan: Plan, design: Design, status: str, start: Coefficients | None = None) -> None:
-        self.plan, self.design, self.start = plan, design, start
-        self.usable = plan.has(status)
+    def __init__(
+        self, plan: Plan, design: Design, usable: np.ndarray, start: Coefficients | None = None
+    ) -> None:
+        self.plan, self.design, self.usable, self.start = plan, design, usable, start
         self.held_out = plan.held_out_rows[self.usable[plan.held_out_rows]]
         self.offset = predict(design.raw, start) if start else np.zeros(len(plan.posts))
 
@@ -69,7 +76,7 @@ class LinearSearch:
         """The average of the candidates, weighted by their held-out loss: steadier than the best alone."""
         candidates = [
             candidate
-            for blocks in dict.fromkeys(mixes)
+            for blocks in mixes
             for balanced in (False, True)[: 1 + may_balance]
             for candidate in self._along_penalties(blocks, balanced)
         ]
@@ -79,16 +86,22 @@ class LinearSearch:
         kept = [(c, share / shares.sum()) for c, share in zip(candidates, shares, strict=True) if share]
 
         coefficients = self.start or self.design.to_raw({})
-        evidence = np.tile(self.offset, (len(self.plan.splits), 1))
+        evidence = self.offset
         for candidate, share in kept:
             final = self._fit(
-                candidate.blocks, candidate.balanced, candidate.penalty, self.plan.training_rows, candidate.fits[0]
+                candidate.blocks,
+                candidate.balanced,
+                candidate.penalty,
+                self.plan.training_rows,
+                candidate.fits[0],
             )
             coefficients = {k: coefficients[k] + share * v for k, v in self.design.to_raw(final).items()}
-            evidence = evidence + share * np.stack([predict(self.design.blocks, fit) for fit in candidate.fits])
+            evidence = evidence + share * self._held_out(candidate.fits)
         best = candidates[int(losses.argmin())]
-        balanced = sum(share for candidate, share in kept if candidate.balanced) > 0.5
-        return LinearFit(coefficients, evidence, balanced, f"{', '.join(best.blocks)}; penalty {best.penalty:g}")
+        balanced = bool(sum(share for candidate, share in kept if candidate.balanced) > 0.5)
+        return LinearFit(
+            coefficients, evidence, balanced, f"{', '.join(best.blocks)}; penalty {best.penalty:g}"
+        )
 
     def _along_penalties(self, blocks: tuple[str, ...], balanced: bool) -> Iterator[_Candidate]:
         """Ever weaker penalties, each fit starting from the last, until the loss has stopped falling."""
@@ -99,20 +112,32 @@ class LinearSearch:
                 self._fit(blocks, balanced, penalty, fitted, start)
                 for (fitted, _), start in zip(self.plan.splits, starts, strict=True)
             ]
-            evidence = self.offset + self.plan.pool([predict(self.design.blocks, fit) for fit in fits])
-            loss = self.plan.loss(evidence, self.held_out)
+            loss = self.plan.loss(self.offset + self._held_out(fits), self.held_out)
             yield _Candidate(blocks, balanced, penalty, fits, loss)
             misses = misses + 1 if loss > best else 0
             if misses >= 2 and penalty < 0.01:
                 return
             starts, best = fits, min(best, loss)
 
+    def _held_out(self, fits: Sequence[Coefficients]) -> np.ndarray:
+        evidence = np.zeros(len(self.plan.posts))
+        for fit, (_, rows) in zip(fits, self.plan.splits, strict=True):
+            evidence[rows] = predict(self.design.blocks, fit)[rows]
+        return evidence
+
     def _fit(
-        self, blocks: tuple[str, ...], balanced: bool, penalty: float, rows: np.ndarray, start: Coefficients | None
+        self,
+        blocks: tuple[str, ...],
+        balanced: bool,
+        penalty: float,
+        rows: np.ndarray,
+        start: Coefficients | None,
     ) -> Coefficients:
         weights, prior = self.plan.weighting(balanced=balanced)
         chosen = np.zeros(len(weights))
         chosen[rows] = (weights * self.usable)[rows] + 1e-9
         # A few corrections to an existing model must not shift all its scores.
         scales = {name: _SCALES[name] for name in blocks} | {"bias": 0.1 if self.start else 100.0}
-        return fit_logistic(self.design.blocks, scales, self.plan.is_fake, chosen, prior + self.offset, penalty, start)
+        return fit_logistic(
+            self.design.blocks, scales, self.plan.is_fake, chosen, prior + self.offset, penalty, start
+        )

@@ -36,13 +36,6 @@ class Plan:
     def held_out_rows(self) -> np.ndarray:
         return np.sort(np.concatenate([held_out for _, held_out in self.splits]))
 
-    def pool(self, by_split: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        """Each held-out post's value from the split that held it out."""
-        pooled = np.zeros_like(by_split[0])
-        for values, (_, held_out) in zip(by_split, self.splits, strict=True):
-            pooled[held_out] = values[held_out]
-        return pooled
-
     def has(self, status: str) -> np.ndarray:
         """Which posts have everything that a post of this status has."""
         return np.array([post.status in (status, "ok") for post in self.posts])
@@ -64,7 +57,9 @@ def make_plan(
     parts = [training, validation] if validation else [training]
     posts = [post for part in parts for post in part.posts]
     is_fake = np.concatenate([part.is_fake for part in parts])
-    weights = np.concatenate([repost_weights(p.posts) if config.reweight else np.ones(len(p.posts)) for p in parts])
+    weights = np.concatenate(
+        [repost_weights(p.posts) if config.reweight else np.ones(len(p.posts)) for p in parts]
+    )
     rows = np.arange(len(training.posts))
     groupings = _groupings(training.posts, config.seed)
     balanced = weights.copy()

@@ -1,0 +1,64 @@
+"""Edited copies of a picture, with random sizes and styles that the bank's own views do not use."""
+
+import io
+import random
+from collections.abc import Callable
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+CAPTIONS = ("SHARE BEFORE THEY DELETE IT", "when monday hits again", "BREAKING: look at this", "so true lol")
+
+
+def jpeg(picture: Image.Image, quality: int = 85) -> bytes:
+    file = io.BytesIO()
+    picture.convert("RGB").save(file, "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def resized(picture: Image.Image, draw: random.Random) -> Image.Image:
+    return ImageOps.scale(picture, 0.5)
+
+
+def recompressed(picture: Image.Image, draw: random.Random) -> Image.Image:
+    return Image.open(io.BytesIO(jpeg(picture, draw.randint(20, 40))))
+
+
+def cropped(picture: Image.Image, draw: random.Random) -> Image.Image:
+    """A fifth of the width and of the height goes, from anywhere."""
+    left, top = (draw.uniform(0, 0.2) * side for side in picture.size)
+    return picture.crop((left, top, left + 0.8 * picture.width, top + 0.8 * picture.height))
+
+
+def caption_bar(picture: Image.Image, draw: random.Random) -> Image.Image:
+    bar, top = int(picture.height * draw.uniform(0.12, 0.28)), draw.random() < 0.5
+    background, ink = draw.choice(
+        [("white", "black"), ("black", "white"), ("#c00", "white"), ("gold", "black")]
+    )
+    canvas = ImageOps.expand(picture, (0, bar, 0, 0) if top else (0, 0, 0, bar), background)
+    font = ImageFont.load_default(min(bar / 2, picture.width / 16))
+    centre = (picture.width / 2, bar / 2 + (0 if top else picture.height))
+    ImageDraw.Draw(canvas).text(centre, draw.choice(CAPTIONS), ink, font, "mm")
+    return canvas
+
+
+def screenshot(picture: Image.Image, draw: random.Random) -> Image.Image:
+    side = int(picture.width * draw.uniform(0.03, 0.15))
+    above, below = (int(picture.height * draw.uniform(0.12, 0.4)) for _ in range(2))
+    background, ink = draw.choice([("white", "#222"), ("#f0f2f5", "#222"), ("black", "#ddd")])
+    canvas = ImageOps.expand(picture, (side, above, side, below), background)
+    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(picture.width / 26)
+    pen.rectangle((0, 0, canvas.width, above / 3), draw.choice(["#1d9bf0", "#3b5998", "#444"]))
+    pen.text((side, above * 0.66), f"@someone  {draw.choice(CAPTIONS)}", ink, font, "lm")
+    pen.text((side, canvas.height - below / 2), "1,204 shares   88 replies", ink, font, "lm")
+    return canvas
+
+
+EDITS: dict[str, Callable[[Image.Image, random.Random], Image.Image]] = {
+    "resized": resized,
+    "recompressed": recompressed,
+    "cropped": cropped,
+    "mirrored": lambda picture, _: ImageOps.mirror(picture),
+    "grey": lambda picture, _: ImageOps.grayscale(picture),
+    "caption bar": caption_bar,
+    "screenshot": screenshot,
+}

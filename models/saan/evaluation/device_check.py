@@ -1,0 +1,80 @@
+"""Whether a device computes what the CPU computes in full precision."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from saan.data.labelled import LabelledPosts
+from saan.data.posts import Post
+from saan.encoders.pipeline import PostEncoder, Runtime
+from saan.hardware import Hardware, choose_hardware
+from saan.model import Model
+from saan.scoring.scorer import Scorer
+from saan.training.examples import encode_examples
+from saan.training.loop import Trainee, train_epoch
+
+_POSTS = 16
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    difference: float
+    limit: float
+
+    @property
+    def passed(self) -> bool:
+        return self.difference <= self.limit
+
+
+def compare_with_cpu(model: Model, device: str, precision: str) -> tuple[str, list[Check]]:
+    tested, reference = choose_hardware(device, precision), choose_hardware("cpu", "fp32")
+    posts = _made_up_posts()
+    scores, expected_scores = (_scores(model, posts, hardware) for hardware in (tested, reference))
+    trained_on = choose_hardware(device, precision, training=True)
+    step, expected_step = (_gradient(model, posts, hardware) for hardware in (trained_on, reference))
+    exact = tested.precision == "fp32"
+    return f"{tested.name}, {tested.precision}", [
+        Check("p_fake, mean", float((scores - expected_scores).abs().mean()), 0.001 if exact else 0.02),
+        Check("p_fake, largest", float((scores - expected_scores).abs().max()), 0.005 if exact else 0.06),
+        Check(
+            "Gradient, relative",
+            float((step - expected_step).norm() / expected_step.norm()),
+            0.02 if exact else 0.2,
+        ),
+    ]
+
+
+def _made_up_posts() -> list[Post]:
+    posts = []
+    for number in range(_POSTS):
+        shape = Image.effect_mandelbrot((320, 240), (-2 + number / 12, -1, 0.8, 1 - number / 24), 40)
+        file = io.BytesIO()
+        ImageOps.colorize(shape, (number * 12, 40, 90), "gold").save(file, "JPEG")
+        text = f"Crowds watch storm {number} " + "move over the harbour " * (number % 5)
+        posts.append(Post(text, file.getvalue(), label="fake" if number % 4 else "real"))
+    return posts
+
+
+def _scores(model: Model, posts: list[Post], hardware: Hardware) -> Tensor:
+    chunks = Scorer(model, Runtime(hardware)).score(posts)
+    return torch.tensor(
+        [torch.nan if score.error else score.p_fake for chunk in chunks for _, score in chunk]
+    )
+
+
+def _gradient(model: Model, posts: list[Post], hardware: Hardware) -> Tensor:
+    # Devices draw different random numbers, so nothing may be dropped at random.
+    config = model.settings.config.changing(
+        network={"dropout": 0}, training={"modality_dropout": 0, "batch_size": _POSTS}
+    )
+    encoder = PostEncoder(config.encoders, Runtime(hardware), clip_inputs=config.network.trains_clip_towers)
+    encoded = encode_examples(LabelledPosts("check", len(posts), lambda: posts), encoder).posts
+    trainee = Trainee(config, model.settings.channels, hardware, model.trained_weights())
+    optimiser = torch.optim.SGD(trainee.parameters())
+    train_epoch(trainee, optimiser, encoded, np.ones(len(encoded)), 0, config.training, lambda _: None)
+    return torch.cat([p.grad.flatten().cpu() for p in trainee.parameters() if p.grad is not None])

@@ -1,0 +1,1 @@
+"""From scores to moderation: the bank, the queue, the report and its decisions."""

@@ -1,0 +1,57 @@
+"""Which words and regions move a post's score, found by scoring the post without each."""
+
+import re
+from dataclasses import dataclass
+
+from more_itertools import divide
+from PIL import Image
+
+from saan.data.pictures import decode_picture
+from saan.data.posts import Post
+from saan.data.text import clean_text
+from saan.review.views import as_jpeg
+from saan.scoring.scorer import Scorer
+
+GRID = 3
+# A longer text is removed a few words at a time.
+_MOST_SPANS = 30
+_WORD = re.compile(r"[\u3400-\u9fff]\s*|[^\s\u3400-\u9fff]+\s*")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """By how much each part raises the log odds of fake. Regions are a grid's cells, row by row."""
+
+    words: list[tuple[str, float]]
+    regions: list[float]
+
+
+def explain(scorer: Scorer, text: str | None, picture: bytes | None) -> Explanation:
+    words = _WORD.findall(clean_text(text))
+    spans = ["".join(span) for span in divide(min(len(words), _MOST_SPANS), words)] if words else []
+    image = decode_picture(picture, 336) if picture else None
+    whole = without(spans, image, set(), set())
+    variants = [Post(_text_without(spans, {index}), whole.picture) for index in range(len(spans))]
+    variants += [without(spans, image, set(), {cell}) for cell in range(GRID**2 if image else 0)]
+    base, *others = evidence(scorer, [whole, *variants])
+    effects = [round(base - other, 3) for other in others]
+    return Explanation(list(zip(spans, effects, strict=False)), effects[len(spans) :])
+
+
+def without(spans: list[str], image: Image.Image | None, dropped_spans: set[int], cells: set[int]) -> Post:
+    """The post with these spans left out and these cells painted over in the picture's mean colour."""
+    if image is None:
+        return Post(_text_without(spans, dropped_spans))
+    painted, colour = image.copy(), image.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+    xs, ys = ([side * step // GRID for step in range(GRID + 1)] for side in image.size)
+    for row, column in (divmod(cell, GRID) for cell in cells):
+        painted.paste(colour, (xs[column], ys[row], xs[column + 1], ys[row + 1]))
+    return Post(_text_without(spans, dropped_spans), as_jpeg(painted, 95))
+
+
+def evidence(scorer: Scorer, posts: list[Post]) -> list[float]:
+    return [score.linear + score.network for chunk in scorer.score(posts) for _, score in chunk]
+
+
+def _text_without(spans: list[str], dropped: set[int]) -> str:
+    return "".join(span for index, span in enumerate(spans) if index not in dropped)

@@ -1,0 +1,59 @@
+"""Opening a run's inputs, some of which may still be arriving."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from saan.data.columns import Columns
+from saan.data.reader import PostFile
+from saan.data.storage import InputFile
+from saan.errors import SaanError, UnreadableFileError
+
+# A file in a folder must stay as it is for this long.
+SETTLE_SECONDS = 3.0
+# For this long after its last change, a file that looks cut off is taken to be unfinished, not broken.
+_PATIENCE_SECONDS = 3600
+
+
+@dataclass
+class Arrivals:
+    """With `forgiving`, a broken file is noted and the others are scored; without, it stops the run."""
+
+    forgiving: bool
+    ready: list[PostFile] = field(default_factory=list)
+    unfinished: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+
+    def open(self, files: Sequence[InputFile], columns: Columns, limit: int | None) -> None:
+        watched = [file for file in files if file.found_in_folder and _age(file) < SETTLE_SECONDS]
+        waits = (min(SETTLE_SECONDS - _age(file), SETTLE_SECONDS) for file in watched)
+        time.sleep(max([0, *waits]))
+        for file in files:
+            if limit is not None and limit <= 0:
+                break
+            if opened := self._open(file, columns, limit):
+                self.ready.append(opened)
+                limit = limit and limit - opened.count
+
+    def _open(self, file: InputFile, columns: Columns, limit: int | None) -> PostFile | None:
+        recent = file.found_in_folder and _age(file) < _PATIENCE_SECONDS
+        try:
+            if not (recent and (file.has_changed() or not file.size)):
+                opened = PostFile(file, columns, limit=limit)
+                if not (recent and opened.ends_mid_row):
+                    return opened
+        except SaanError as error:
+            if not (recent and isinstance(error, UnreadableFileError)):
+                self.note_broken(str(error))
+                return None
+        self.unfinished.append(file.name)
+        return None
+
+    def note_broken(self, reason: str) -> None:
+        if not self.forgiving:
+            raise SaanError(reason)
+        self.broken.append(reason)
+
+
+def _age(file: InputFile) -> float:
+    return time.time() - file.modified_ns / 1e9

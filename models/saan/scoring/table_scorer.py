@@ -1,0 +1,44 @@
+"""Scoring an Arrow table in memory, with the code that `saan score` uses."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+
+from saan.data.columns import find_columns, make_post
+from saan.data.parquet import passed_through, table_rows
+from saan.data.posts import Post
+from saan.errors import RowError
+from saan.model import Model
+from saan.review.queue import ReviewQueue
+from saan.scoring.journal import Journal
+from saan.scoring.options import ScoreOptions
+from saan.scoring.tables import OutputLayout
+from saan.scoring.worker import Worker
+
+
+class TableScorer:
+    """Loads the encoders once, and then scores any number of tables. Use it from one thread at a time."""
+
+    def __init__(self, model: Model, options: ScoreOptions | None = None) -> None:
+        self._model, self._options = model, options or ScoreOptions()
+        self._worker = Worker(model, self._options)
+
+    def score(self, table: pa.Table, base: str | Path = ".") -> pa.Table:
+        """The table without picture bytes and with the score columns. Relative paths start at `base`."""
+        roles = find_columns(table.column_names, self._options.columns, "The table", labelled=False)
+        rows = table_rows(table.select(list(dict.fromkeys(roles.values()))))
+        posts = (
+            Post(error=row) if isinstance(row, RowError) else make_post(row, roles, str(base)) for row in rows
+        )
+        columns = passed_through(table, roles.get("image"))
+        layout = OutputLayout([pa.schema({name: array.type for name, array in columns.items()})])
+        with closing(sqlite3.connect(":memory:")) as database:
+            journal = Journal(database)
+            [number] = journal.begin(["table"])
+            for results in self._worker.results((number, row, post) for row, post in enumerate(posts)):
+                journal.add(results)
+            queue = ReviewQueue(journal, self._model, self._options)
+            [scored] = queue.tables(number, [(table.num_rows, columns)], layout)
+        return scored

@@ -1,0 +1,15 @@
+"""The card that goes into a model's folder."""
+
+import jinja2
+
+from saan.model import Model
+
+
+def write_card(model: Model) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("saan", "training"), trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
+    return templates.get_template("card.md.jinja").render(
+        id=model.id, **dict(model.settings), **model.training
+    )

@@ -1,0 +1,118 @@
+"""One epoch of the network, and its predictions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from more_itertools import chunked
+from torch import Tensor, nn
+
+from saan.config import Config, TrainingConfig
+from saan.encoders.clip import Clip
+from saan.encoders.features import Channels, EncodedPost, Features
+from saan.encoders.tokens import pad
+from saan.hardware import Hardware
+from saan.network.attention_network import AttentionNetwork
+from saan.network.batch import STATUSES, Batch, by_length, collate
+from saan.network.loss import saan_loss
+
+
+class Trainee(nn.Module):
+    """Everything that takes gradients: the network and, in the paper's preset, CLIP's towers."""
+
+    def __init__(
+        self,
+        config: Config,
+        channels: Channels,
+        hardware: Hardware,
+        start: Mapping[str, Tensor] | None = None,
+    ) -> None:
+        super().__init__()
+        self.channels, self.hardware = channels, hardware
+        self.network = AttentionNetwork(config.network, channels)
+        self.clip = Clip(config.encoders, torch.float32) if config.network.trains_clip_towers else None
+        if start:
+            self.load_state_dict(start)
+        self.to(hardware.device)
+
+    def collate(self, posts: Sequence[EncodedPost]) -> Batch:
+        return collate(self._through_clip(posts) if self.clip else posts, self.channels, self.hardware.device)
+
+    def mixed_precision(self) -> torch.autocast:
+        # Not fp16, whose gradients would need scaling.
+        return torch.autocast(
+            self.hardware.device.type, torch.bfloat16, self.hardware.dtype == torch.bfloat16
+        )
+
+    def _through_clip(self, posts: Sequence[EncodedPost]) -> list[EncodedPost]:
+        assert self.clip
+        device = self.hardware.device
+        ids = [post.text.clip for post in posts if post.text]
+        pixels = [post.picture.clip for post in posts if post.picture]
+        texts = iter(self.clip.text(*pad(ids, device)).float() if ids else ())
+        images = iter(self.clip.encode_image(torch.stack(pixels).to(device)).float() if pixels else ())
+        return [
+            replace(
+                post,
+                text=post.text and Features(post.text.sequence, next(texts)),
+                picture=post.picture and Features(post.picture.sequence, next(images)),
+            )
+            for post in posts
+        ]
+
+
+def make_optimiser(trainee: Trainee, config: TrainingConfig) -> torch.optim.Optimizer:
+    # Without weight decay, as in the paper's preset, this is plain Adam.
+    return torch.optim.AdamW(
+        trainee.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True
+    )
+
+
+def train_epoch(
+    trainee: Trainee,
+    optimiser: torch.optim.Optimizer,
+    posts: Sequence[EncodedPost],
+    weights: np.ndarray,
+    prior: float,
+    config: TrainingConfig,
+    after_step: Callable[[int], object],
+) -> None:
+    """The network learns evidence to add to the log odds `prior`. `after_step` gets the batch's size."""
+    trainee.train()
+    device = trainee.hardware.device
+    is_fake = torch.tensor([post.post.label == "fake" for post in posts]).float()
+    scaled = torch.tensor(weights / weights.mean()).float()
+    for rows in torch.randperm(len(posts)).split(config.batch_size):
+        with trainee.mixed_precision():
+            batch = _drop_modalities(trainee.collate([posts[row] for row in rows]), config.modality_dropout)
+            output = trainee.network(batch)
+        output = replace(output, fake_logit=output.fake_logit.float() + prior)
+        terms = saan_loss(
+            output, batch, is_fake[rows].to(device), scaled[rows].to(device), config.similarity_weight
+        )
+        optimiser.zero_grad()
+        torch.stack(list(terms.values())).sum().backward()
+        optimiser.step()
+        after_step(len(rows))
+
+
+def _drop_modalities(batch: Batch, share: float) -> Batch:
+    draw = torch.rand(len(batch.words)).to(batch.text.present.device)
+    whole = batch.text.present & batch.picture.present
+    return batch.hiding(text=whole & (draw < share), picture=whole & (draw >= 1 - share))
+
+
+@torch.no_grad()
+def predict(trainee: Trainee, posts: Sequence[EncodedPost]) -> Tensor:
+    """[posts, statuses + 1]: the evidence with each post cut down to each status, then its cosine."""
+    trainee.eval()
+    found = torch.full((len(posts), len(STATUSES) + 1), torch.nan)
+    for rows in chunked(by_length(posts, range(len(posts))), 64):
+        with trainee.mixed_precision():
+            batch = trainee.collate([posts[row] for row in rows])
+            outputs = [trainee.network(batch.as_status(status)) for status in STATUSES]
+        columns = [output.fake_logit for output in outputs]
+        columns += [] if outputs[0].cosine is None else [outputs[0].cosine]
+        found[rows, : len(columns)] = torch.stack(columns, 1).float().cpu()
+    return found

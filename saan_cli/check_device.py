@@ -1,0 +1,29 @@
+"""`saan check-device`"""
+
+from pathlib import Path
+
+import click
+
+from saan_cli import options
+from saan_cli.display import show_table
+
+
+@click.command("check-device")
+@click.option("--device", default="cuda", help="The device to check: cuda, cuda:N or cpu.")
+@options.precision
+@options.model
+def check_device(device: str, precision: str, model: Path | None) -> None:
+    """Check that a device agrees with the CPU at fp32, in scoring and in a training step.
+
+    \b
+    Example:
+      saan check-device --device cuda
+    """
+    from saan.evaluation.device_check import compare_with_cpu
+    from saan.model import load_model
+
+    name, checks = compare_with_cpu(load_model(model), device, precision)
+    rows = [(check.name, f"{check.difference:.5f}", f"{check.limit:g}", check.passed) for check in checks]
+    show_table(f"{name} against the CPU at fp32", ("", "Difference", "Limit", "Agrees"), rows)
+    if not all(check.passed for check in checks):
+        raise click.ClickException(f"{name} does not agree with the CPU.")

@@ -1,0 +1,95 @@
+"""`saan score`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from saan_cli import options
+from saan_cli.display import say, show_table
+from saan_cli.options import option
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=click.Path(readable=False))
+@option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=str),
+    help="A .parquet file, or a folder that gets a part for each new input.  [default: INPUT.scored.parquet]",
+)
+@options.model
+@options.deciding
+@option("--bank", type=options.FOLDER, help="A bank of known pictures to match against.")
+@option("--match-threshold", type=options.OPEN_SHARE, help="The match_score from which a picture matches.")
+@option("--review-budget", type=click.IntRange(0), help="Queue at most this many repost groups.")
+@option("--audit-share", type=options.SHARE, default=0.005, help="The share of groups queued at random.")
+@options.reading
+@options.running
+@option("--engine", type=click.Choice(["local", "ray"]), default="local", help="Where the scoring runs.")
+@option("--ray-address", metavar="HOST:PORT", help="The Ray cluster to join.  [default: start one here]")
+@option("--max-failed", type=options.SHARE, default=0.1, help="Exit with 3 if a larger share of rows fails.")
+@option("--record", type=options.FILE, help="Where the run's JSON record goes.  [default: by the output]")
+@options.quiet
+def score(inputs: tuple[str, ...], output: str | None, quiet: bool, **given: Any) -> None:
+    """Label the posts in Parquet or JSONL files, folders or object-store URIs.
+
+    \b
+    Examples:
+      saan score posts.parquet
+      saan score incoming/ -o scored/ --prevalence 0.02 --quiet
+    """
+    if output is None and len(inputs) > 1:
+        raise click.UsageError("Several inputs need -o, to name a .parquet file or a folder.")
+    if output and "://" in output:
+        raise click.UsageError("-o must be a local path. Copy the output to an object store afterwards.")
+
+    from saan.model import load_model
+    from saan.scoring.destination import default_output
+    from saan.scoring.engine import choose_engine
+    from saan.scoring.run import Request, score_files
+
+    target = Path(output) if output else default_output(inputs[0])
+    request = Request(
+        inputs, target, options.score_options(given), given["limit"], given["record"], not quiet
+    )
+    record = score_files(
+        request, load_model(given["model"]), choose_engine(given["engine"], given["ray_address"])
+    )
+    if not quiet:
+        _show_summary(record, target)
+    problems = list(record["files_broken"])
+    if record["share_failed"] > given["max_failed"]:
+        reason, count = next(iter(record["errors"].items()))
+        problems.append(
+            f"{record['status']['failed']:,} of {record['rows']:,} rows failed ({count:,}: {reason})."
+        )
+    for problem in problems:
+        say(f"Error: {problem}", error=True)
+    if problems:
+        raise SystemExit(3 if record["outputs"] else 1)
+
+
+def _show_summary(record: dict[str, Any], output: Path) -> None:
+    always = [
+        ("Posts", record["rows"]),
+        ("Labelled fake", record["flagged"]),
+        ("To review", record["needs_review"]),
+    ]
+    if_any = [
+        ("Text only", record["status"]["text_only"]),
+        ("Picture only", record["status"]["image_only"]),
+        *((f"Failed: {reason}", count) for reason, count in record["errors"].items()),
+        ("Kept from an interrupted run", record["rows_resumed"]),
+        ("Files already scored", record["files_unchanged"]),
+        ("Files still being written", len(record["files_unfinished"])),
+    ]
+    run = [
+        ("Model", record["model_id"]),
+        ("Device", record["device"]),
+        ("Precision", record["precision"]),
+        ("Time", f"{record['seconds']['total']:.1f} s"),
+        ("Output", output),
+        ("Record", record["record"]),
+    ]
+    show_table("Scored", None, [*always, *(row for row in if_any if row[1]), *run])
