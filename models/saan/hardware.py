@@ -38,7 +38,7 @@ def choose_hardware(
     chosen = _find_device(device)
     if precision == "auto":
         # A model learns from float features, so that it does not depend on one machine's rounding.
-        precision = "int8" if _int8_is_fastest(chosen) and not training else _fastest_float(chosen)
+        precision = "int8" if _needs_int8(chosen) and not training else _fastest_float(chosen)
     if precision == "int8" and chosen.type != "cpu":
         raise SaanError("int8 runs on the CPU only. Use --precision auto, or --device cpu.")
     if batch_size is None:
@@ -76,7 +76,7 @@ def _fastest_float(device: torch.device) -> str:
     return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
 
 
-def _int8_is_fastest(device: torch.device) -> bool:
-    # Without VNNI torch's int8 product is a slow reference loop; with AMX, bf16 needs no such help.
+def _needs_int8(device: torch.device) -> bool:
+    # Where there is bf16, int8 gains little and rounds more. Without VNNI it is slower than fp32.
     features = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(features.get("avx512_vnni")) and not features.get("amx_bf16")
+    return device.type == "cpu" and bool(features.get("avx512_vnni")) and not features.get("avx512_bf16")

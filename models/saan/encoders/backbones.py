@@ -2,11 +2,13 @@
 
 import pickle
 from collections.abc import Callable, Mapping, Sequence
+from math import ceil
 from typing import TypeVar
 
 import torch
+from more_itertools import divide, map_reduce
 from safetensors import SafetensorError
-from torch import Tensor
+from torch import Tensor, nn
 
 from saan.config import EncoderConfig
 from saan.encoders.bert import Bert
@@ -22,6 +24,9 @@ from saan.hardware import Hardware
 
 Item = TypeVar("Item")
 
+# A batch of texts is sized in tokens, to take about as much memory as a batch of pictures.
+_TOKENS_FOR_A_PICTURE = 64
+
 
 class Backbones:
     """`tuned_clip` replaces CLIP's weights. With `clip_inputs`, features hold what CLIP would be given."""
@@ -35,6 +40,7 @@ class Backbones:
         clip_inputs: bool = False,
     ) -> None:
         self.config, self.device, self.clip_inputs = config, hardware.device, clip_inputs
+        self._batch_tokens = hardware.batch_size * _TOKENS_FOR_A_PICTURE
         try:
             self.finder = RegionFinder(config).to(self.device)
             self.resnet = RegionEncoder(config, hardware.dtype).to(self.device)
@@ -60,10 +66,20 @@ class Backbones:
     @torch.no_grad()
     def encode_texts(self, texts: Sequence[str]) -> list[Features]:
         ids, clip = self.bert.tokenizer(texts), self.clip.text.tokenizer(texts)
-        tokens = self.bert(*pad(ids, self.device)).half()
+        tokens = self._by_length(self.bert, ids, torch.float16)
         if not self.clip_inputs:
-            clip = list(self.clip.text(*pad(clip, self.device)).float().cpu())
-        return _features([row[: len(own)] for row, own in zip(tokens.cpu(), ids, strict=True)], clip)
+            clip = self._by_length(self.clip.text, clip, torch.float32)
+        return _features([row[: len(own)] for row, own in zip(tokens, ids, strict=True)], clip)
+
+    def _by_length(self, encoder: nn.Module, ids: Sequence[Tensor], dtype: torch.dtype) -> list[Tensor]:
+        """Runs texts of like length together. Each encoder needs its own order, since tokenizers differ."""
+        outputs: dict[int, Tensor] = {}
+        for length, members in map_reduce(range(len(ids)), lambda i: _padded_length(len(ids[i]))).items():
+            for batch in divide(ceil(len(members) * length / max(self._batch_tokens, length)), members):
+                rows = list(batch)
+                encoded = encoder(*pad([ids[i] for i in rows], self.device, length))
+                outputs.update(zip(rows, encoded.to("cpu", dtype), strict=True))
+        return [outputs[i] for i in range(len(ids))]
 
     @torch.no_grad()
     def encode_pictures(self, pictures: Sequence[Pixels]) -> list[Features]:
@@ -72,6 +88,14 @@ class Backbones:
             clip = self.clip.encode_image(to_device(clip, self.device)).float()
         regions = self.resnet(pictures, [self.finder(picture) for picture in pictures])
         return _features([own.half() for own in regions], list(clip.cpu()))
+
+
+def _padded_length(tokens: int) -> int:
+    """Set by the text alone, so that its features do not depend on which texts it runs with."""
+    if 72 < tokens <= 77:  # CLIP has no positions past 77.
+        return 77
+    step = 4 if tokens <= 32 else 8
+    return ceil(tokens / step) * step
 
 
 def _features(sequences: Sequence[Tensor], clips: Sequence[Tensor]) -> list[Features]:

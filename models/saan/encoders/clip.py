@@ -16,6 +16,8 @@ from saan.encoders.tokens import TextTokenizer
 
 _OPEN_CLIP_FILES = ("open_clip_config.json", "open_clip_model.safetensors", "tokenizer.json")
 _CONTEXT = 77
+# This halves the error of low precision, in the tower that scores depend on most, at almost no cost.
+_KEPT_IN_FP32 = r"visual\.(conv1|.*ln_|.*embedding)"
 # Only sizes are taken from a backbone's config: other keys can make open_clip load remote code.
 _SIZES = {
     "image_size",
@@ -34,8 +36,9 @@ class Clip(nn.Module):
         super().__init__()
         both, self.channels = _load_open_clip(config.clip, dtype)
         self.visual = both.visual
+        _narrow_after_norms(self.visual, dtype)
         self.image_size: int = both.visual.image_size[0]
-        self.normalise = Normalise(open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD, dtype)
+        self.normalise = Normalise(open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD, torch.float32)
         self.text: OpenAiText | MultilingualText | TaiyiText
         match config.clip_text_kind:
             case "openai":
@@ -62,6 +65,13 @@ class Clip(nn.Module):
         # Only the class token leaves the image tower, so the last MLP can skip the other tokens.
         last = self.visual.transformer.resblocks[-1]
         last.ln_2.register_forward_pre_hook(lambda _, inputs: (inputs[0][:, :1],))
+
+
+def _narrow_after_norms(tower: Any, dtype: torch.dtype) -> None:
+    """The tower's patches, norms and residual sums stay in fp32; only its matrix products are narrow."""
+    for module in tower.modules():
+        if isinstance(module, nn.LayerNorm) and module is not tower.ln_pre:
+            module.register_forward_hook(lambda _, inputs, output: output.to(dtype))
 
 
 class _ScaledSilu(nn.Module):
@@ -123,7 +133,7 @@ def _load_open_clip(backbone: Backbone, dtype: torch.dtype) -> tuple[Any, int]:
     with torch.device("meta"):  # Skips seconds of random initialisation.
         # OpenAI's weights were trained with QuickGELU.
         model = open_clip.CustomTextCLIP(config["embed_dim"], vision, text, quick_gelu=True)
-    weights = read_weights(folder / "open_clip_model.safetensors", dtype)
+    weights = read_weights(folder / "open_clip_model.safetensors", dtype, exact=_KEPT_IN_FP32)
     model.load_state_dict(convert_to_custom_text_state_dict(weights), assign=True)
     model.text.attn_mask = model.text.build_causal_mask()
     return model.eval(), config["embed_dim"]

@@ -1,12 +1,13 @@
 """Pretrained files: from the model hub on first use, and from its cache with no network afterwards."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
-from safetensors import safe_open
+from safetensors.torch import load_file
 from torch import Tensor
 
 from saan.config import Backbone
@@ -29,10 +30,14 @@ def backbone_folder(backbone: Backbone, *files: str) -> Path:
     return Path(paths[0]).parent
 
 
-def read_weights(path: Path, dtype: torch.dtype) -> dict[str, Tensor]:
-    with safe_open(path, "pt") as file:
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - not a dict
-    return {name: t.to(dtype) if t.is_floating_point() else t for name, t in tensors.items()}
+def read_weights(path: Path, dtype: torch.dtype, exact: str | None = None) -> dict[str, Tensor]:
+    """Weights whose names match the pattern `exact` are read as fp32."""
+    return {
+        name: tensor.to(torch.float32 if exact and re.match(exact, name) else dtype)
+        if tensor.is_floating_point()
+        else tensor
+        for name, tensor in load_file(path).items()
+    }
 
 
 def load_transformer(architecture: Any, folder: Path, dtype: torch.dtype, **options: Any) -> Any:

@@ -29,7 +29,7 @@ from saan.progress import StageTimer
 
 # Raise this with any change to the features of a given text or picture, so that cached ones are not used.
 _FEATURES_VERSION = 1
-_BATCHES_IN_A_CHUNK = 12
+_BATCHES_FOR_A_LANE = 6
 _CHUNK_BYTES = 128 * 2**20
 # More threads than this would wait on the interpreter lock.
 _MAX_LANES = 8
@@ -87,6 +87,7 @@ class PostEncoder:
 
         # On a CPU, batches side by side on few threads each beat one batch on all: no core waits for another.
         lanes = min(hardware.cores, _MAX_LANES) if hardware.device.type == "cpu" else 1
+        self._chunk_rows = hardware.batch_size * _BATCHES_FOR_A_LANE * lanes
         self._lane_threads = hardware.cores // lanes
         self._lanes = ThreadPoolExecutor(lanes, "encode", torch.set_num_threads, (self._lane_threads,))
         downloads = _CONCURRENT_DOWNLOADS if runtime.access.fetch_urls else 0
@@ -94,11 +95,12 @@ class PostEncoder:
 
     def encode(self, posts: Iterable[Post]) -> Iterator[list[EncodedPost]]:
         """The posts in order, a chunk at a time. The next chunk is decoded while this one is encoded."""
-        rows = self.runtime.hardware.batch_size * _BATCHES_IN_A_CHUNK
         started: deque[_Chunk] = deque()
         try:
             with torch_threads(self._lane_threads):
-                for chunk in constrained_batches(posts, _CHUNK_BYTES, rows, _embedded_size, strict=False):
+                for chunk in constrained_batches(
+                    posts, _CHUNK_BYTES, self._chunk_rows, _embedded_size, strict=False
+                ):
                     started.append(self._start(chunk))
                     if len(started) > 1:
                         yield self._finish(started.popleft())
@@ -118,7 +120,7 @@ class PostEncoder:
 
         by_key = {text_key(text): self._cache.get(text_key(text)) or text for text in set(texts) - {""}}
         new_texts = sorted(self._new_items(by_key, chunk), key=lambda item: (len(item[1].encode()), item[0]))
-        for batch in chunked(new_texts, self.runtime.hardware.batch_size * 2):
+        for batch in chunked(new_texts, self.runtime.hardware.batch_size * _BATCHES_FOR_A_LANE):
             self._submit("encode_texts", batch, chunk)
 
         decoded = dict(zip(distinct, decoding, strict=True))

@@ -21,9 +21,10 @@ class TextTokenizer:
         return [torch.tensor(encoding.ids) for encoding in self._tokenizer.encode_batch_fast(texts)]
 
 
-def pad(sequences: Sequence[Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
-    """The sequences as [batch, longest, ...], and a [batch, longest] mask that is true on real items."""
-    padded = pad_sequence(list(sequences), batch_first=True)
+def pad(sequences: Sequence[Tensor], device: torch.device, length: int = 1) -> tuple[Tensor, Tensor]:
+    """The sequences as [batch, at least `length`, ...], and a mask that is true on real items."""
+    filler = sequences[0].new_zeros(length, *sequences[0].shape[1:])
+    padded = pad_sequence([*sequences, filler], batch_first=True)[:-1]
     lengths = torch.tensor([len(sequence) for sequence in sequences])
     return to_device(padded, device), to_device(torch.arange(padded.shape[1]) < lengths[:, None], device)
 

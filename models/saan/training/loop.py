@@ -1,12 +1,14 @@
 """One epoch of the network, and its predictions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
 import torch
 from more_itertools import chunked
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from saan.config import Config, TrainingConfig
 from saan.encoders.clip import Clip
@@ -39,11 +41,14 @@ class Trainee(nn.Module):
     def collate(self, posts: Sequence[EncodedPost]) -> Batch:
         return collate(self._through_clip(posts) if self.clip else posts, self.channels, self.hardware.device)
 
-    def mixed_precision(self) -> torch.autocast:
+    @contextmanager
+    def mixed_precision(self) -> Iterator[None]:
         # Not fp16, whose gradients would need scaling.
-        return torch.autocast(
-            self.hardware.device.type, torch.bfloat16, self.hardware.dtype == torch.bfloat16
-        )
+        device, narrow = self.hardware.device.type, self.hardware.dtype == torch.bfloat16
+        # The CPU's fused attention has a slow backward pass in bf16.
+        plain_attention = sdpa_kernel(SDPBackend.MATH) if narrow and device == "cpu" else nullcontext()
+        with torch.autocast(device, torch.bfloat16, narrow), plain_attention:
+            yield
 
     def _through_clip(self, posts: Sequence[EncodedPost]) -> list[EncodedPost]:
         assert self.clip

@@ -1,0 +1,66 @@
+"""Files of posts to time, made from the benchmark data or, without it, from noise."""
+
+import json
+import random
+from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from edits import jpeg
+from PIL import Image
+
+from saan.data.datasets import load_dataset
+from saan.data.text import clean_text
+
+Row = dict[str, str | bytes | None]
+
+
+def write(rows: Iterable[Row], path: Path) -> Path:
+    numbered = [{"id": str(number), **row} for number, row in enumerate(rows)]
+    if path.suffix == ".jsonl":
+        path.write_text("".join(json.dumps(row) + "\n" for row in numbered))
+    else:
+        pq.write_table(pa.Table.from_pylist(numbered), path, row_group_size=len(numbered))
+    return path
+
+
+def test_posts(data: Path, dataset: str) -> list[Row]:
+    """A dataset's test posts, with their pictures as paths."""
+    return [
+        {"text": p.text, "image": p.picture} for p in load_dataset(dataset, data / "twitter").test.posts()
+    ]
+
+
+def embedded(rows: Iterable[Row]) -> list[Row]:
+    return [row | {"image": Path(str(row["image"])).read_bytes()} for row in rows]
+
+
+def distinct_posts(data: Path, count: int) -> list[Row]:
+    """Tweets that share no text and no picture. Past the last picture, each comes again with other bytes."""
+    dataset = load_dataset("twitter-2016", data / "twitter")
+    posts = [*dataset.train.posts(), *dataset.test.posts()]
+    random.Random(0).shuffle(posts)
+    texts = {clean_text(post.text): post.text for post in posts if clean_text(post.text)}.values()
+    pictures = cycle(dict.fromkeys(Path(post.picture).read_bytes() for post in posts[:5000]))
+    pairs = enumerate(zip(islice(texts, count), pictures, strict=False))
+    return [{"text": text, "image": picture + str(number).encode()} for number, (text, picture) in pairs]
+
+
+def large_photos(rows: list[Row], folder: Path) -> Iterator[Row]:
+    """The rows with 12-megapixel JPEGs of a few megabytes, as paths."""
+    grain = Image.fromarray(np.random.default_rng(0).integers(0, 256, (3000, 4000, 3), np.uint8))
+    photo = jpeg(Image.blend(Image.linear_gradient("L").resize(grain.size).convert("RGB"), grain, 0.1), 90)
+    for number, row in enumerate(rows):
+        (path := folder / f"large-{number}.jpg").write_bytes(photo + str(number).encode())
+        yield row | {"image": str(path)}
+
+
+def made_up_posts(count: int) -> Iterator[Row]:
+    draw = np.random.default_rng(0)
+    for _ in range(count):
+        words = ("".join(draw.choice(list("etaoinshr"), 2)) for _ in range(draw.integers(4, 16)))
+        picture = Image.fromarray(draw.integers(0, 256, (48, 64, 3), np.uint8)).resize((800, 600))
+        yield {"text": " ".join(words), "image": jpeg(picture)}
