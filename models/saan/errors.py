@@ -13,6 +13,10 @@ class UnreadableFileError(SaanError):
     """An input is cut off, damaged or out of reach."""
 
 
+class WorkerLostError(SaanError):
+    """An engine broke off, and may finish the rest if it is started again."""
+
+
 class RowError(Exception):
     """One post cannot be scored. `passing` says that a later try may succeed."""
 

@@ -1,6 +1,6 @@
 """Which of a file's columns hold the text, the picture and the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -19,12 +19,14 @@ class Columns:
     event: str | None = None
 
 
-def find_columns(names: Sequence[str], chosen: Columns, source: str, *, labelled: bool) -> dict[str, str]:
-    """The column for each role that the file fills."""
+def find_columns(
+    names: Sequence[str], chosen: Columns, source: str, *, labelled: bool, partitions: Collection[str] = ()
+) -> dict[str, str]:
+    """The column for each role that the file fills. `partitions` are those of `names` that folders give."""
     roles = asdict(chosen)
     listing = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
     # A text or picture column may be absent only if no other column could be it under another name.
-    has_unknown = any(_plain(name) not in roles and name not in roles.values() for name in names)
+    has_unknown = any(_plain(name) not in roles and name not in (*roles.values(), *partitions) for name in names)
     found = {}
     for role, wanted in roles.items():
         if (wanted == "none" and role != "label") or (role in ("label", "event") and not labelled):

@@ -46,7 +46,7 @@ class JsonlRows:
             if len(self._shapes) > MAX_COLUMNS:
                 raise SaanError(f"{file.name} has more than {MAX_COLUMNS:,} different fields.")
         self.names = list(self._shapes)
-        if first_error and not self.names and self.count > 1:
+        if first_error and not self.names and (self.count > 1 or "object" in first_error.reason):
             raise SaanError(f"{file.name} is not JSON Lines, with one object on each line ({first_error}).")
 
     def rows(self, names: Sequence[str], start: int) -> Iterator[dict[str, Any] | RowError]:

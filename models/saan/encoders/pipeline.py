@@ -99,7 +99,7 @@ class PostEncoder:
         try:
             with torch_threads(self._lane_threads):
                 for chunk in constrained_batches(
-                    posts, _CHUNK_BYTES, self._chunk_rows, _embedded_size, strict=False
+                    posts, _CHUNK_BYTES, self._chunk_rows, embedded_size, strict=False
                 ):
                     started.append(self._start(chunk))
                     if len(started) > 1:
@@ -200,7 +200,7 @@ def _picture_source(post: Post) -> tuple[bytes | str, str] | RowError | None:
     return post.error if source is None else (source, post.base)
 
 
-def _embedded_size(post: Post) -> int:
+def embedded_size(post: Post) -> int:
     def size(value: Any) -> int:
         if isinstance(value, list | dict):
             return sum(map(size, value.values() if isinstance(value, dict) else value))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from saan.data.reader import PostFile
 from saan.data.storage import InputFile, find_files, without_secrets
-from saan.errors import SaanError
+from saan.errors import SaanError, WorkerLostError
 from saan.hardware import choose_hardware
 from saan.model import Model
 from saan.outputs import holding, replacing, write_whole
@@ -25,7 +25,7 @@ from saan.scoring import destination
 from saan.scoring.arrivals import Arrivals
 from saan.scoring.destination import Provenance, Source
 from saan.scoring.engine import Engine, Job
-from saan.scoring.journal import Journal, open_journal
+from saan.scoring.journal import Journal, Result, open_journal
 from saan.scoring.options import ScoreOptions
 from saan.scoring.record import Tally
 from saan.scoring.tables import OutputLayout, row_groups
@@ -133,8 +133,7 @@ class _Run:
                 self.arrivals.note_broken(reason)
 
         with progress_bar("Scoring", left, "posts", show=self.request.show_progress) as bar:
-            pending = [job for job in jobs.values() if job.rows]
-            for results in self.engine.run(self.model, self.options, pending, on_unreadable) if left else ():
+            for results in self._results(journal, jobs, on_unreadable):
                 journal.add(results)
                 bar.update(len(results))
         for job in [job for job in jobs.values() if job.file.file.has_changed()]:
@@ -143,6 +142,22 @@ class _Run:
             self.arrivals.unfinished.append(jobs.pop(job.number).file.file.name)
         journal.forget(numbers - jobs.keys())
         return list(jobs.values()), total - left
+
+    def _results(
+        self, journal: Journal, jobs: dict[int, Job], on_unreadable: Callable[[int, str], None]
+    ) -> Iterator[list[Result]]:
+        """Starts the engine again after it loses a worker, for as long as that makes progress."""
+        fruitless = 0
+        while pending := [job for job in jobs.values() if job.rows]:
+            try:
+                for results in self.engine.run(self.model, self.options, pending, on_unreadable):
+                    fruitless = 0
+                    yield results
+                return
+            except WorkerLostError:
+                if (fruitless := fruitless + 1) == _MAX_TRIES:
+                    raise
+                jobs.update({n: replace(job, rows=journal.missing(n, job.file.count)) for n, job in jobs.items()})
 
     def _write_all(self, journal: Journal, jobs: list[Job], parts: dict[InputFile, Path]) -> list[Path]:
         queue = ReviewQueue(journal, self.model, self.options)

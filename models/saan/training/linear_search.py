@@ -1,7 +1,9 @@
 """Fitting the linear path: which blocks, which penalty and which weights, all judged on held-out posts."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -9,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from saan.training.design import Design
 from saan.training.logistic import Coefficients, fit_logistic, predict
-from saan.training.splits import Plan
+from saan.training.splits import Plan, Splits
 
 # How freely each block may be used. One-number blocks can hardly overfit, so they are the freest.
 _SCALES = {
@@ -49,16 +51,14 @@ class LinearFit:
     # Each held-out post's evidence, from the fit that did not see it.
     held_out: np.ndarray
     balanced: bool
-    leader: str
+    # The settings that were averaged, each with its share.
+    shares: dict[str, float]
 
 
-@dataclass(frozen=True)
-class _Candidate:
+class _Setting(NamedTuple):
     blocks: tuple[str, ...]
     balanced: bool
     penalty: float
-    fits: list[Coefficients]
-    loss: float
 
 
 class LinearSearch:
@@ -73,71 +73,69 @@ class LinearSearch:
 
     @threadpool_limits.wrap(limits=1, user_api="blas")  # These products are too small to share out.
     def run(self, mixes: Sequence[tuple[str, ...]], *, may_balance: bool) -> LinearFit:
-        """The average of the candidates, weighted by their held-out loss: steadier than the best alone."""
-        candidates = [
-            candidate
+        """An average of settings that do well on held-out posts, which is steadier than the best alone.
+
+        Folds of events decide the balancing and half of the average. They undervalue whatever must be
+        learnt, since one fold may hold most of the data; so folds of pictures decide the other half.
+        """
+        plan = self.plan
+        shares = self._judge(plan.splits, mixes, (False, True)[: 1 + may_balance], judge_balanced=False)
+        balanced = sum(share for setting, share in shares.items() if setting.balanced) > 0.5
+        if plan.picture_splits:
+            # Judged under the chosen weights, so that recognising the event earns nothing here either.
+            shares.update(self._judge(plan.picture_splits, mixes, [balanced], judge_balanced=balanced))
+
+        coefficients, evidence, described = self.start or self.design.to_raw({}), self.offset, {}
+        for setting, weight in shares.most_common():
+            share = weight / shares.total()
+            final = self.design.to_raw(self._fit(setting, plan.training_rows))
+            coefficients = {name: coefficients[name] + share * values for name, values in final.items()}
+            fits = [self._fit(setting, fitted) for fitted, _ in plan.splits]
+            evidence = evidence + share * self._pooled(fits, plan.splits)
+            described[f"{' '.join(setting.blocks)}, {setting.penalty:g}{', balanced' * setting.balanced}"] = round(share, 3)
+        return LinearFit(coefficients, evidence, balanced, described)
+
+    def _judge(
+        self, splits: Splits, mixes: Sequence[tuple[str, ...]], weightings: Sequence[bool], *, judge_balanced: bool
+    ) -> Counter[_Setting]:
+        """Shares that add up to one, by held-out loss."""
+        losses = dict(
+            tried
             for blocks in mixes
-            for balanced in (False, True)[: 1 + may_balance]
-            for candidate in self._along_penalties(blocks, balanced)
-        ]
-        losses = np.array([candidate.loss for candidate in candidates])
-        shares = softmax(-_TRUST * self.plan.weights[self.held_out].sum() * losses)
-        shares = np.where(shares >= 0.05 * shares.max(), shares, 0)
-        kept = [(c, share / shares.sum()) for c, share in zip(candidates, shares, strict=True) if share]
-
-        coefficients = self.start or self.design.to_raw({})
-        evidence = self.offset
-        for candidate, share in kept:
-            final = self._fit(
-                candidate.blocks,
-                candidate.balanced,
-                candidate.penalty,
-                self.plan.training_rows,
-                candidate.fits[0],
-            )
-            coefficients = {k: coefficients[k] + share * v for k, v in self.design.to_raw(final).items()}
-            evidence = evidence + share * self._held_out(candidate.fits)
-        best = candidates[int(losses.argmin())]
-        balanced = bool(sum(share for candidate, share in kept if candidate.balanced) > 0.5)
-        return LinearFit(
-            coefficients, evidence, balanced, f"{', '.join(best.blocks)}; penalty {best.penalty:g}"
+            for balanced in weightings
+            for tried in self._along_penalties(splits, blocks, balanced, judge_balanced)
         )
+        shares = softmax(-_TRUST * self.plan.weights[self.held_out].sum() * np.array(list(losses.values())))
+        shares = np.where(shares >= 0.1 * shares.max(), shares, 0)
+        return +Counter(dict(zip(losses, (shares / shares.sum()).tolist(), strict=True)))
 
-    def _along_penalties(self, blocks: tuple[str, ...], balanced: bool) -> Iterator[_Candidate]:
+    def _along_penalties(
+        self, splits: Splits, blocks: tuple[str, ...], balanced: bool, judge_balanced: bool
+    ) -> Iterator[tuple[_Setting, float]]:
         """Ever weaker penalties, each fit starting from the last, until the loss has stopped falling."""
-        starts: Sequence[Coefficients | None] = [None] * len(self.plan.splits)
+        starts: Sequence[Coefficients | None] = [None] * len(splits)
         best, misses = np.inf, 0
         for penalty in _PENALTIES:
-            fits = [
-                self._fit(blocks, balanced, penalty, fitted, start)
-                for (fitted, _), start in zip(self.plan.splits, starts, strict=True)
-            ]
-            loss = self.plan.loss(self.offset + self._held_out(fits), self.held_out)
-            yield _Candidate(blocks, balanced, penalty, fits, loss)
+            setting = _Setting(blocks, balanced, penalty)
+            fits = [self._fit(setting, fitted, start) for (fitted, _), start in zip(splits, starts, strict=True)]
+            loss = self.plan.loss(self.offset + self._pooled(fits, splits), self.held_out, balanced=judge_balanced)
+            yield setting, loss
             misses = misses + 1 if loss > best else 0
             if misses >= 2 and penalty < 0.01:
                 return
             starts, best = fits, min(best, loss)
 
-    def _held_out(self, fits: Sequence[Coefficients]) -> np.ndarray:
+    def _pooled(self, fits: Sequence[Coefficients], splits: Splits) -> np.ndarray:
         evidence = np.zeros(len(self.plan.posts))
-        for fit, (_, rows) in zip(fits, self.plan.splits, strict=True):
+        for fit, (_, rows) in zip(fits, splits, strict=True):
             evidence[rows] = predict(self.design.blocks, fit)[rows]
         return evidence
 
-    def _fit(
-        self,
-        blocks: tuple[str, ...],
-        balanced: bool,
-        penalty: float,
-        rows: np.ndarray,
-        start: Coefficients | None,
-    ) -> Coefficients:
-        weights, prior = self.plan.weighting(balanced=balanced)
+    def _fit(self, setting: _Setting, rows: np.ndarray, start: Coefficients | None = None) -> Coefficients:
+        weights, prior = self.plan.weighting(balanced=setting.balanced)
         chosen = np.zeros(len(weights))
         chosen[rows] = (weights * self.usable)[rows] + 1e-9
         # A few corrections to an existing model must not shift all its scores.
-        scales = {name: _SCALES[name] for name in blocks} | {"bias": 0.1 if self.start else 100.0}
-        return fit_logistic(
-            self.design.blocks, scales, self.plan.is_fake, chosen, prior + self.offset, penalty, start
-        )
+        scales = {name: _SCALES[name] for name in setting.blocks} | {"bias": 0.1 if self.start else 100.0}
+        offset = prior + self.offset
+        return fit_logistic(self.design.blocks, scales, self.plan.is_fake, chosen, offset, setting.penalty, start)

@@ -140,7 +140,7 @@ class Recipe:
             "network_weight": round(network_weight, 3),
         }
         return combined, found | (
-            {"linear": figures(from_linear), "linear_leader": fit.leader} if fit else {}
+            {"linear": figures(from_linear), "linear_settings": fit.shares} if fit else {}
         )
 
     def _fill_unlearnt(self, classifier: Classifier, statuses: list[str]) -> None:

@@ -17,6 +17,9 @@ from saan.training.examples import Examples, picture_indices
 
 _FOUND_EVENTS = 10
 
+# Pairs of rows to fit on and rows to predict.
+Splits = list[tuple[np.ndarray, np.ndarray]]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -27,8 +30,9 @@ class Plan:
     weights: np.ndarray
     balanced_weights: np.ndarray
     training_rows: np.ndarray
-    # Pairs of rows to fit on and rows to predict.
-    splits: list[tuple[np.ndarray, np.ndarray]]
+    splits: Splits
+    # Folds that keep only pictures whole. Empty with a validation file.
+    picture_splits: Splits
     validated_on: str
     prevalence: float
 
@@ -44,11 +48,12 @@ class Plan:
         """Weights to train with, and the log odds of fake that they imply before any evidence."""
         return (self.balanced_weights, 0.0) if balanced else (self.weights, logit(self.prevalence))
 
-    def loss(self, evidence: np.ndarray, rows: np.ndarray) -> float:
-        """Cross-entropy on these rows. Every choice is judged by it, under the same weights."""
-        logits = logit(self.prevalence) + evidence[rows]
+    def loss(self, evidence: np.ndarray, rows: np.ndarray, *, balanced: bool = False) -> float:
+        """Cross-entropy on these rows, by which every choice is judged."""
+        weights, prior = self.weighting(balanced=balanced)
+        logits = prior + evidence[rows]
         losses = np.logaddexp(0, logits) - self.is_fake[rows] * logits
-        return float(np.average(losses, weights=self.weights[rows]))
+        return float(np.average(losses, weights=weights[rows]))
 
 
 def make_plan(
@@ -64,12 +69,15 @@ def make_plan(
     groupings = _groupings(training.posts, config.seed)
     balanced = weights.copy()
     balanced[rows] = balance_within_events(weights[rows], is_fake[rows], next(iter(groupings.values())))
+    picture_splits: Splits = []
     if validation:
         splits, validated_on = [(rows, np.arange(len(rows), len(posts)))], validation.name
     else:
         splits, validated_on = _folds(training.is_fake, groupings, config.folds)
+        finer = {name: groupings[name] for name in ("pictures", "posts")}
+        picture_splits, _ = _folds(training.is_fake, finer, config.folds)
     prevalence = prevalence or float(np.average(is_fake[rows], weights=weights[rows]))
-    return Plan(posts, is_fake, weights, balanced, rows, splits, validated_on, prevalence)
+    return Plan(posts, is_fake, weights, balanced, rows, splits, picture_splits, validated_on, prevalence)
 
 
 def repost_weights(posts: Sequence[EncodedPost]) -> np.ndarray:
@@ -117,7 +125,7 @@ def _topic_vector(post: EncodedPost) -> torch.Tensor:
 
 def _folds(
     is_fake: np.ndarray, groupings: dict[str, np.ndarray], most: int
-) -> tuple[list[tuple[np.ndarray, np.ndarray]], str]:
+) -> tuple[Splits, str]:
     for name, groups in groupings.items():
         count = min(most, len(set(groups)), int(np.bincount(is_fake).min()))
         if count > 1:

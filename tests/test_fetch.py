@@ -1,0 +1,90 @@
+"""Picture URLs, against servers on loopback only."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+from making import column, png
+
+from saan.data import fetch
+
+ALLOW = ("--fetch-urls", "--allow-private-urls")
+
+
+@pytest.fixture
+def site(serve):
+    hits, times = Counter(), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            hits[self.path] += 1
+            times.append(time.monotonic())
+            status, headers = {
+                "/moved": (302, {"Location": "/a.png"}),
+                "/loop": (302, {"Location": "/loop"}),
+                "/file": (302, {"Location": "file:///a.png"}),
+                "/inward": (302, {"Location": f"http://127.0.0.2:{self.server.server_port}/a.png"}),
+                "/gone": (404, {}),
+                "/busy": (429, {"Retry-After": "1"}) if hits[self.path] == 1 else (200, {}),
+                "/later": (503, {"Retry-After": "3600"}),
+            }.get(self.path, (200, {}))
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            with suppress(OSError):
+                for _ in range(100 if self.path == "/drip" else 0):
+                    self.wfile.write(b"x")
+                    time.sleep(0.1)
+                self.wfile.write(b"x" * 200_000 if self.path == "/huge" else png())
+
+        def log_message(self, *_):
+            pass
+
+    return serve(Handler), hits, times
+
+
+def test_nothing_is_fetched_unless_asked_for_and_allowed(score, site):
+    url, hits, _ = site
+    rows = [{"image": f"{host}/a.png"} for host in (url, url.replace("127.0.0.1", "localhost"))]
+    assert all("--fetch-urls" in row["error"] for row in score(rows))
+    assert all("--allow-private-urls" in row["error"] for row in score(rows, "--fetch-urls"))
+    assert not hits
+
+
+def test_fetched_pictures_score_as_their_bytes(score, site):
+    url, hits, _ = site
+    rows = score([{"image": url + path} for path in ("/b.png", "/b.png", "/moved")], *ALLOW)
+    assert column(rows, "p_fake") == column(score([{"image": png()}]), "p_fake") * 3
+    assert hits["/b.png"] == 1
+
+
+def test_retries_honour_retry_after(score, site):
+    url, _, times = site
+    assert score([{"image": f"{url}/busy"}], *ALLOW)[0]["status"] == "image_only"
+    assert times[1] - times[0] >= 1
+
+
+def test_bad_answers_fail_their_rows(score, site, monkeypatch):
+    url, hits, _ = site
+    monkeypatch.setattr(fetch, "MAX_PICTURE_BYTES", 100_000)
+    reasons = {"/gone": "404", "/later": "503", "/drip": "timed out", "/huge": "too large", "/loop": "followed", "/file": "followed"}
+    rows = score([{"image": url + path} for path in reasons], *ALLOW, "--fetch-seconds", 1.5)
+    assert [reason in row["error"] for reason, row in zip(reasons.values(), rows, strict=True)] == [True] * 6
+    assert hits["/gone"] == hits["/later"] == 1
+
+
+def test_a_redirect_is_checked_too(score, site, monkeypatch):
+    url, hits, _ = site
+    monkeypatch.setattr(fetch, "is_public", lambda address: address == "127.0.0.1")
+    assert "private address" in score([{"image": f"{url}/inward"}], "--fetch-urls")[0]["error"]
+    assert hits == {"/inward": 1}
+
+
+def test_addresses_are_judged_without_connecting():
+    private = "10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 fe80::1 fc00::1"
+    wrapped = "::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::10.0.0.1"
+    assert not any(map(fetch.is_public, f"{private} {wrapped}".split()))
+    assert all(map(fetch.is_public, ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]))

@@ -1,0 +1,85 @@
+"""Pictures in every form decode as their plain RGB twins."""
+
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from making import encoded, image, png
+from PIL import Image
+
+from saan.data.pictures import decode_picture
+from saan.errors import RowError
+
+PICTURE = image(size=(96, 80))
+GREY = PICTURE.convert("L")
+DEEP = Image.fromarray(np.asarray(GREY).astype(np.uint16) * 257)
+
+
+def exif(orientation):
+    tags = Image.Exif()
+    tags[0x0112] = orientation
+    return tags
+
+
+def half_clear():
+    clear, white = PICTURE.convert("RGBA"), PICTURE.copy()
+    clear.paste((0, 0, 0, 0), (0, 0, 48, 80))
+    white.paste("white", (0, 0, 48, 80))
+    return encoded(clear), white
+
+
+TWINS = {
+    "webp": (encoded(PICTURE, "WEBP", lossless=True), PICTURE),
+    "avif": (encoded(PICTURE, "AVIF", quality=100, subsampling="4:4:4"), PICTURE),
+    "tiff": (encoded(PICTURE, "TIFF"), PICTURE),
+    "cmyk": (encoded(PICTURE.convert("CMYK"), "JPEG", quality=100), PICTURE),
+    "palette": (encoded(PICTURE.quantize()), PICTURE),
+    "16-bit png": (encoded(DEEP), GREY),
+    "16-bit tiff": (encoded(DEEP, "TIFF"), GREY),
+    "animation": (encoded(PICTURE.quantize(), "GIF", save_all=True, append_images=[image(1, (96, 80))]), PICTURE),
+    "transparency": half_clear(),
+    **{
+        f"rotated {form}": (encoded(PICTURE.rotate(90, expand=True), form, exif=exif(6), **options), PICTURE)
+        for form, options in {"JPEG": {"quality": 100, "subsampling": 0}, "PNG": {}, "TIFF": {}}.items()
+    },
+    "broken exif": (encoded(PICTURE, "JPEG", quality=100, subsampling=0, exif=b"Exif\0\0junk"), PICTURE),
+}
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_a_picture_equals_its_twin(name):
+    data, twin = TWINS[name]
+    decoded, expected = (np.asarray(decode_picture(d, 64), float) for d in (data, encoded(twin.convert("RGB"))))
+    assert abs(decoded - expected).mean() < 1.5
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 20_000), (20_000, 2)])
+def test_extreme_shapes_stay_small(size):
+    assert 224 <= max(decode_picture(png(size=size), 224).size) <= 4 * 224
+    assert decode_picture(png(size=size), 224, square=True).size == (224, 224)
+
+
+@given(st.sampled_from([data for data, _ in TWINS.values()]), st.integers(0, 600), st.binary(max_size=8))
+def test_damage_gives_pixels_or_a_row_error(data, at, junk):
+    try:
+        assert decode_picture(data[:at] + junk + data[at + len(junk) + 1 :], 32).mode == "RGB"
+    except RowError as error:
+        assert error.reason.startswith("picture")
+
+
+@pytest.mark.parametrize("side", [9_000, 60_000])
+def test_a_pixel_bomb_fails_under_a_memory_cap(tmp_path, side):
+    header = b"IHDR" + struct.pack(">II", side, side) + png()[24:29]
+    (tmp_path / "bomb").write_bytes(png()[:12] + header + struct.pack(">I", zlib.crc32(header)) + png()[33:])
+    script = (
+        "import resource, sys; from saan.data.pictures import decode_picture;"
+        "resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28)); resource.setrlimit(resource.RLIMIT_CPU, (10, 10));"
+        "decode_picture(open(sys.argv[1], 'rb').read(), 224)"
+    )
+    errors = subprocess.run([sys.executable, "-c", script, tmp_path / "bomb"], capture_output=True, text=True).stderr
+    assert "RowError: picture has too many pixels" in errors

@@ -1,0 +1,105 @@
+"""The starter model, the API, the package and the docs, as a new user meets them."""
+
+import json
+import re
+import runpy
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import click
+import pyarrow as pa
+import pytest
+import workloads
+from making import ROOT, column, labelled_rows, read, saan, write
+
+import saan as library
+from saan.locations import STARTER_MODEL
+from saan_cli.main import main
+
+
+def all_commands(group=main, path=()):
+    yield path, group
+    for name, command in getattr(group, "commands", {}).items():
+        yield from all_commands(command, (*path, name))
+
+
+def test_the_starter_model_labels_the_examples(tmp_path):
+    saan("score", ROOT / "examples/posts.jsonl", "-o", tmp_path / "out.parquet")
+    labels = {row["id"]: row["predicted_label"] for row in read(tmp_path / "out.parquet")}
+    assert [labels[post] for post in ("1", "2", "6", "7")] == ["real", "fake", "fake", "real"]
+    assert sum(path.stat().st_size for path in STARTER_MODEL.iterdir()) < 20e6
+
+
+def test_the_starter_model_on_twitter_from_every_source(data, tmp_path):
+    printed = saan("evaluate", "--dataset", "twitter", "--data-dir", data / "twitter", "--json", tmp_path / "f.json")
+    figures = json.loads((tmp_path / "f.json").read_text())
+    assert (figures["posts"], figures["overlap"]["same_picture"]) == (1932, 0)
+    assert figures["accuracy"] >= 0.85
+    assert figures["auc"] >= 0.94
+    assert "0.925" in printed
+
+    posts = workloads.test_posts(data, "twitter")
+    saan("score", write(tmp_path / "a.parquet", workloads.embedded(posts)))
+    saan("score", write(tmp_path / "b.jsonl", posts))
+    first, second = (column(read(tmp_path / f"{name}.scored.parquet"), "p_fake") for name in "ab")
+    assert first == second
+    assert sum(p >= 0.5 for p in first) == sum(row["fake"] for row in figures["confusion"].values())
+
+
+def test_batch_size_and_order_hardly_move_a_score(data, tmp_path):
+    posts = workloads.distinct_posts(data, 24)
+    saan("score", write(tmp_path / "a.parquet", posts), "--no-cache")
+    saan("score", write(tmp_path / "b.parquet", posts[::-1]), "--no-cache", "--batch-size", 1)
+    first, second = (column(read(tmp_path / f"{name}.scored.parquet"), "p_fake") for name in "ab")
+    assert first == pytest.approx(second[::-1], abs=0.02)
+
+
+def test_the_api_gives_what_the_command_writes(score, model):
+    rows = [*labelled_rows(8, 1), {"id": "x", "text": "a", "image": b"junk", "label": None}]
+    scorer = library.TableScorer(library.load_model(model), library.ScoreOptions(prevalence=0.1))
+    table = pa.Table.from_pylist(rows)
+    scored, expected = scorer.score(table).to_pylist(), score(rows, "--prevalence", 0.1)
+    assert scored[:8] == expected[:8]
+    assert scored[8]["error"] == expected[8]["error"]
+    assert scorer.score(table.slice(0, 0)).num_rows == 0
+
+
+def test_the_api_example_runs(capsys):
+    runpy.run_path(str(ROOT / "examples/score_table.py"))
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["real", "fake"]
+
+
+def test_the_wheel_scores_outside_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    script = (
+        "import saan, sys; from saan_cli.main import main; assert 'site/saan' in saan.__file__;"
+        "main(['score', sys.argv[1], '-o', '../out.parquet'], standalone_mode=False);"
+        "main(['report', '../out.parquet', '-o', '../page.html', '--explain', '0'])"
+    )
+    subprocess.run([sys.executable, "-c", script, ROOT / "examples/posts.jsonl"], cwd=tmp_path / "site", check=True)
+    assert len(read(tmp_path / "out.parquet")) == 11
+
+
+def test_help_and_completion_load_no_heavy_library():
+    script = "import sys, saan_cli.main; sys.exit(bool({'torch', 'pyarrow', 'numpy'} & sys.modules.keys()))"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+    words = {"_SAAN_COMPLETE": "bash_complete", "COMP_WORDS": "saan sc", "COMP_CWORD": "1"}
+    assert subprocess.check_output([Path(sys.executable).with_name("saan")], env=words) == b"plain,score\n"
+
+
+def test_every_command_has_an_example_and_the_docs_cover_every_option():
+    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    for path, command in all_commands():
+        assert "Example" in saan(*path, "--help")
+        assert " ".join(("saan", *path)) in docs
+        names = [(p.secondary_opts or p.opts)[0] for p in command.params if isinstance(p, click.Option)]
+        assert [name for name in names if name not in docs] == []
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").glob("*.md")):
+        links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+        assert [link for link in links if not (page.parent / link).exists()] == []
