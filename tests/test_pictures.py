@@ -61,7 +61,6 @@ def test_a_picture_equals_its_twin(name):
 @pytest.mark.parametrize("size", [(1, 1), (1, 20_000), (20_000, 2)])
 def test_extreme_shapes_stay_small(size):
     assert 224 <= max(decode_picture(png(size=size), 224).size) <= 4 * 224
-    assert decode_picture(png(size=size), 224, square=True).size == (224, 224)
 
 
 @given(st.sampled_from([data for data, _ in TWINS.values()]), st.integers(0, 600), st.binary(max_size=8))

@@ -26,8 +26,8 @@ _UPRIGHT = {
 }
 
 
-def decode_picture(data: bytes, short_side: int, *, square: bool = False) -> Image.Image:
-    """The picture scaled to `short_side`. The long side is squeezed to four times that, or to a square."""
+def decode_picture(data: bytes, short_side: int) -> Image.Image:
+    """The picture scaled to `short_side`. A long side past four times that is squeezed to fit."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             pixels = image.width * image.height
@@ -37,7 +37,7 @@ def decode_picture(data: bytes, short_side: int, *, square: bool = False) -> Ima
             image.draft("RGB", (short_side * 3 // 2,) * 2)
             with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
                 image.load()
-                return _turn_upright(_scale(_to_rgb(image), short_side, 1 if square else 4), image)
+                return _turn_upright(_scale(_to_rgb(image), short_side), image)
     except RowError:
         raise
     except Image.DecompressionBombError as error:
@@ -74,10 +74,8 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _scale(image: Image.Image, short_side: int, longest: int) -> Image.Image:
-    width, height = (
-        min(int(side * short_side / min(image.size)), longest * short_side) for side in image.size
-    )
+def _scale(image: Image.Image, short_side: int) -> Image.Image:
+    width, height = (min(int(side * short_side / min(image.size)), 4 * short_side) for side in image.size)
     return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
 
 

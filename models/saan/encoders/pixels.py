@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
+from torchvision.transforms.functional import center_crop
 
 from saan.config import EncoderConfig
 from saan.data.pictures import decode_picture
@@ -27,11 +28,12 @@ class Pixels:
 
 def prepare_pixels(data: bytes, config: EncoderConfig, clip_size: int) -> Pixels:
     keep_whole = config.regions != "grid" or config.region_features == "cropped"
-    picture = decode_picture(data, config.detector_size if keep_whole else clip_size, square=not keep_whole)
-    # Squeezed and not cropped: captions and joins lie at the edges.
-    for_clip = picture.resize((clip_size,) * 2, Image.Resampling.BICUBIC)
-    for_resnet = picture.resize((config.resnet_size,) * 2, Image.Resampling.BILINEAR)
-    return Pixels(_tensor(for_clip), _tensor(for_resnet), _tensor(picture) if keep_whole else None)
+    picture = decode_picture(data, config.detector_size if keep_whole else clip_size)
+    side = min(picture.size)
+    # CLIP was trained on centre crops. The ResNet gets all of the picture, since regions may lie anywhere.
+    centre = center_crop(picture, [side, side]).resize((clip_size, clip_size), Image.Resampling.BICUBIC)
+    squeezed = picture.resize((config.resnet_size,) * 2, Image.Resampling.BILINEAR)
+    return Pixels(_tensor(centre), _tensor(squeezed), _tensor(picture) if keep_whole else None)
 
 
 def _tensor(picture: Image.Image) -> Tensor:

@@ -12,6 +12,7 @@ _LEAST_NETWORK_WEIGHT = 0.05
 # Keeps the weights finite when a few held-out posts happen to be separable.
 _MOST_WEIGHT = 4.0
 _FAR_QUANTILE = 0.02
+FEWEST_TO_CALIBRATE = 8
 
 
 def fit_path_weights(
@@ -21,6 +22,10 @@ def fit_path_weights(
 
     There is no intercept: across folds it would learn that a held-out event differs from the rest.
     """
+    # Posts of a divided event are easier than a new event's, so they count only where others are too few.
+    of_new_events = rows[~plan.is_divided[rows]]
+    if np.bincount(plan.is_fake[of_new_events], minlength=2).min() >= FEWEST_TO_CALIBRATE:
+        rows = of_new_events
     pull = 1 / plan.weights[rows].sum()
 
     def loss(slopes: np.ndarray) -> float:

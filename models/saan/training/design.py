@@ -12,11 +12,9 @@ from saan.network.batch import collate
 from saan.network.linear_path import WORD_BUCKETS, dense_blocks, word_buckets
 from saan.training.logistic import Coefficients
 
-_PRIORS = {"picture_prior": "clip_image", "text_prior": "clip_text"}
-
 
 class Design:
-    """`raw` holds the blocks as the model sees them; `blocks` adds the priors and scales all to unit variance."""
+    """`raw` holds the blocks as the model sees them; `blocks` adds the prior, all at unit variance."""
 
     def __init__(
         self, posts: Sequence[EncodedPost], channels: Channels, fitted: np.ndarray, direction: np.ndarray
@@ -26,7 +24,7 @@ class Design:
         self.raw["words"] = _word_matrix(posts)
         self.raw["bias"] = np.ones((len(posts), 1), np.float32)
         self._direction = direction
-        blocks = self.raw | {prior: self.raw[of] @ direction[:, None] for prior, of in _PRIORS.items()}
+        blocks = self.raw | {"prior": self.raw["clip_image"] @ direction[:, None]}
         self._spread = {name: _spread(block[fitted]) for name, block in blocks.items()}
         self.blocks = {name: block * np.float32(1 / self._spread[name]) for name, block in blocks.items()}
 
@@ -34,9 +32,10 @@ class Design:
         """Coefficients for `blocks` as coefficients for `raw`."""
         raw = {name: np.zeros(block.shape[1], np.float32) for name, block in self.raw.items()}
         for name, values in coefficients.items():
-            raw[_PRIORS.get(name, name)] += (
-                values / self._spread[name] * (self._direction if name in _PRIORS else 1)
-            )
+            if name == "prior":
+                raw["clip_image"] += values / self._spread[name] * self._direction
+            else:
+                raw[name] += values / self._spread[name]
         return raw
 
 

@@ -13,28 +13,29 @@ from saan.training.design import Design
 from saan.training.logistic import Coefficients, fit_logistic, predict
 from saan.training.splits import Plan, Splits
 
-# How freely each block may be used. One-number blocks can hardly overfit, so they are the freest.
+# How freely each block may be used. Each has a total variance of one, so a narrow block is the freer.
 _SCALES = {
-    "picture_prior": 3.0,
-    "text_prior": 1.0,
+    "prior": 1.0,
     "cosine": 1.0,
-    "clip_image": 0.8,
+    "clip_image": 1.0,
     "resnet": 0.5,
     "clip_text": 0.6,
     "bert": 1.0,
     "words": 2.0,
 }
-_TEXT = ("text_prior", "clip_text", "bert", "words")
-_PICTURE = ("picture_prior", "clip_image", "resnet")
-_PRIORS = ("picture_prior", "text_prior")
+_TEXT = ("clip_text", "bert", "words")
+_CLIP_PICTURE = ("prior", "clip_image")
+_PICTURE = (*_CLIP_PICTURE, "resnet")
 _MIXES = {
-    "text_only": [("text_prior",), _TEXT],
-    "image_only": [("picture_prior",), _PICTURE],
-    "ok": [_PRIORS, (*_PRIORS, "cosine"), _TEXT, _PICTURE, _TEXT + _PICTURE, (*_TEXT, *_PICTURE, "cosine")],
+    "text_only": [_TEXT],
+    "image_only": [_CLIP_PICTURE, _PICTURE],
+    "ok": [_TEXT, _CLIP_PICTURE, (*_CLIP_PICTURE, "cosine"), _TEXT + _CLIP_PICTURE, (*_TEXT, *_CLIP_PICTURE, "cosine"), _TEXT + _PICTURE],
 }
 _PENALTIES = (2.0, 0.4, 0.08, 0.016, 0.003, 0.0006, 0.00012, 0.000024)
 # Held-out posts are not independent, so a lead over another candidate counts for only this share of them.
 _TRUST = 0.25
+# The ResNet's block is wide enough to learn a few hundred pictures by heart, so it must lead by this many nats.
+_RESNET_HANDICAP = 4.0
 
 
 def mixes_for(status: str, *, use_clip: bool = True) -> list[tuple[str, ...]]:
@@ -75,23 +76,23 @@ class LinearSearch:
     def run(self, mixes: Sequence[tuple[str, ...]], *, may_balance: bool) -> LinearFit:
         """An average of settings that do well on held-out posts, which is steadier than the best alone.
 
-        Folds of events decide the balancing and half of the average. They undervalue whatever must be
-        learnt, since one fold may hold most of the data; so folds of pictures decide the other half.
+        Folds of whole events decide the balancing. Even folds decide the rest: a fit that lacks an event
+        holding most of the data says little about the fit that will have it.
         """
         plan = self.plan
         shares = self._judge(plan.splits, mixes, (False, True)[: 1 + may_balance], judge_balanced=False)
         balanced = sum(share for setting, share in shares.items() if setting.balanced) > 0.5
-        if plan.picture_splits:
+        if plan.even_splits is not plan.splits:
             # Judged under the chosen weights, so that recognising the event earns nothing here either.
-            shares.update(self._judge(plan.picture_splits, mixes, [balanced], judge_balanced=balanced))
+            shares = self._judge(plan.even_splits, mixes, [balanced], judge_balanced=balanced)
 
         coefficients, evidence, described = self.start or self.design.to_raw({}), self.offset, {}
         for setting, weight in shares.most_common():
             share = weight / shares.total()
             final = self.design.to_raw(self._fit(setting, plan.training_rows))
             coefficients = {name: coefficients[name] + share * values for name, values in final.items()}
-            fits = [self._fit(setting, fitted) for fitted, _ in plan.splits]
-            evidence = evidence + share * self._pooled(fits, plan.splits)
+            fits = [self._fit(setting, fitted) for fitted, _ in plan.even_splits]
+            evidence = evidence + share * self._pooled(fits, plan.even_splits)
             described[f"{' '.join(setting.blocks)}, {setting.penalty:g}{', balanced' * setting.balanced}"] = round(share, 3)
         return LinearFit(coefficients, evidence, balanced, described)
 
@@ -105,7 +106,8 @@ class LinearSearch:
             for balanced in weightings
             for tried in self._along_penalties(splits, blocks, balanced, judge_balanced)
         )
-        shares = softmax(-_TRUST * self.plan.weights[self.held_out].sum() * np.array(list(losses.values())))
+        posts = _TRUST * self.plan.weights[self.held_out].sum()
+        shares = softmax([-posts * loss - _RESNET_HANDICAP * ("resnet" in s.blocks) for s, loss in losses.items()])
         shares = np.where(shares >= 0.1 * shares.max(), shares, 0)
         return +Counter(dict(zip(losses, (shares / shares.sum()).tolist(), strict=True)))
 

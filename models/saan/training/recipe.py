@@ -18,15 +18,13 @@ from saan.model import Model, Settings, short_hashes, with_prefix
 from saan.network.batch import STATUSES
 from saan.network.classifier import Classifier
 from saan.progress import progress_bar
-from saan.training.calibration import describe_scores, fit_path_weights
+from saan.training.calibration import FEWEST_TO_CALIBRATE, describe_scores, fit_path_weights
 from saan.training.design import Design
 from saan.training.linear_search import LinearFit, LinearSearch, mixes_for
 from saan.training.loop import Trainee
 from saan.training.network_fit import NetworkFit, NetworkSearch
 from saan.training.priors import suspect_direction
 from saan.training.splits import Plan
-
-_FEWEST_TO_CALIBRATE = 8
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class Recipe:
         has = self.plan.has(status)
         return (
             min(has[self.plan.training_rows].sum(), has[self.plan.held_out_rows].sum())
-            >= _FEWEST_TO_CALIBRATE
+            >= FEWEST_TO_CALIBRATE
         )
 
     def _fit_linear_path(self, statuses: list[str]) -> dict[str, LinearFit]:
@@ -140,7 +138,7 @@ class Recipe:
             "network_weight": round(network_weight, 3),
         }
         return combined, found | (
-            {"linear": figures(from_linear), "linear_settings": fit.shares} if fit else {}
+            {"linear": figures(linear_weight * from_linear), "linear_weight": round(linear_weight, 3), "linear_settings": fit.shares} if fit else {}
         )
 
     def _fill_unlearnt(self, classifier: Classifier, statuses: list[str]) -> None:

@@ -31,8 +31,10 @@ class Plan:
     balanced_weights: np.ndarray
     training_rows: np.ndarray
     splits: Splits
-    # Folds that keep only pictures whole. Empty with a validation file.
-    picture_splits: Splits
+    # `splits` itself, unless an event holds most of the posts: then folds that divide it by picture.
+    even_splits: Splits
+    # The posts of an event that `even_splits` divides.
+    is_divided: np.ndarray
     validated_on: str
     prevalence: float
 
@@ -49,8 +51,8 @@ class Plan:
         return (self.balanced_weights, 0.0) if balanced else (self.weights, logit(self.prevalence))
 
     def loss(self, evidence: np.ndarray, rows: np.ndarray, *, balanced: bool = False) -> float:
-        """Cross-entropy on these rows, by which every choice is judged."""
-        weights, prior = self.weighting(balanced=balanced)
+        """Cross-entropy on these rows, by which every choice is judged. A validation file is never balanced."""
+        weights, prior = self.weighting(balanced=balanced and len(self.splits) > 1)
         logits = prior + evidence[rows]
         losses = np.logaddexp(0, logits) - self.is_fake[rows] * logits
         return float(np.average(losses, weights=weights[rows]))
@@ -67,17 +69,20 @@ def make_plan(
     )
     rows = np.arange(len(training.posts))
     groupings = _groupings(training.posts, config.seed)
+    events = next(iter(groupings.values()))
     balanced = weights.copy()
-    balanced[rows] = balance_within_events(weights[rows], is_fake[rows], next(iter(groupings.values())))
-    picture_splits: Splits = []
+    balanced[rows] = balance_within_events(weights[rows], is_fake[rows], events)
     if validation:
         splits, validated_on = [(rows, np.arange(len(rows), len(posts)))], validation.name
     else:
         splits, validated_on = _folds(training.is_fake, groupings, config.folds)
-        finer = {name: groupings[name] for name in ("pictures", "posts")}
-        picture_splits, _ = _folds(training.is_fake, finer, config.folds)
+    even_splits, is_divided = splits, np.zeros(len(posts), bool)
+    if not validation and (is_divided := np.bincount(events)[events] > len(events) / 2).any():
+        divided = np.where(is_divided, groupings["pictures"], -1 - events)
+        even_splits, _ = _folds(training.is_fake, {"divided events": divided} | groupings, config.folds)
+        validated_on += " (for the linear path, the largest is divided by picture)"
     prevalence = prevalence or float(np.average(is_fake[rows], weights=weights[rows]))
-    return Plan(posts, is_fake, weights, balanced, rows, splits, picture_splits, validated_on, prevalence)
+    return Plan(posts, is_fake, weights, balanced, rows, splits, even_splits, is_divided, validated_on, prevalence)
 
 
 def repost_weights(posts: Sequence[EncodedPost]) -> np.ndarray:
