@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 import numpy as np
-from commands import print_row
 from scipy.special import expit
 
+from commands import print_row
 from saan.config import ABLATIONS, Language, preset_config
 from saan.data.columns import Columns
 from saan.data.datasets import load_dataset
@@ -49,17 +49,29 @@ def main(data: Path, names: tuple[str, ...], variants: tuple[str, ...]) -> None:
             config = preset_config(language=language).changing(**VARIANTS[variant])
             if encoder is None or encoder.backbones.config != config.encoders:
                 encoder = PostEncoder(config.encoders, runtime)
-                training, validation, test = (source and encode_examples(source, encoder) for source in sources)
+                training, validation, test = (
+                    source and encode_examples(source, encoder) for source in sources
+                )
             with tempfile.TemporaryDirectory() as work:
                 model = fit_model(config, training, validation, encoder, Path(work))
             scores = Scorer(model, runtime).score_encoded(test.posts)
-            scored = Scored(test.is_fake, np.array([score.p_fake for score in scores]), picture_indices(test.posts))
+            scored = Scored(
+                test.is_fake, np.array([score.p_fake for score in scores]), picture_indices(test.posts)
+            )
             held_out = next(iter(model.training["held_out"].values()))
-            print_row(name, variant, held_out["whole"]["loss"], held_out["network"]["loss"], *headline(scored).values())
+            print_row(
+                name,
+                variant,
+                held_out["whole"]["loss"],
+                held_out["network"]["loss"],
+                *headline(scored).values(),
+            )
             if variant == "whole model":
                 base = log_odds(model.settings.calibration.prevalence)
                 linear = replace(scored, p_fake=expit([base + score.linear for score in scores]))
-                print_row(name, "linear path only", held_out["linear"]["loss"], "", *headline(linear).values())
+                print_row(
+                    name, "linear path only", held_out["linear"]["loss"], "", *headline(linear).values()
+                )
 
 
 if __name__ == "__main__":

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow.parquet as pq
+
 SAAN = str(Path(sys.executable).with_name("saan"))
 
 
@@ -40,10 +43,20 @@ def score(posts: Path, *options: object, **environment: object) -> tuple[Run, di
     return done, json.loads(output.with_suffix(".run.json").read_text())
 
 
+def scored_column(posts: Path, name: str) -> np.ndarray:
+    """A column of what `score` last wrote for these posts."""
+    return pq.read_table(posts.with_name("scored.parquet"))[name].to_numpy()
+
+
 def working_seconds(record: dict[str, Any]) -> float:
     """A run's time without start-up: reading, scoring and writing."""
     return record["seconds"]["total"] - record["seconds"]["load"]
 
 
 def print_row(*cells: object) -> None:
-    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )

@@ -2,7 +2,7 @@
 
 import io
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
@@ -29,7 +29,7 @@ def cropped(picture: Image.Image, draw: random.Random) -> Image.Image:
     return picture.crop((left, top, left + 0.8 * picture.width, top + 0.8 * picture.height))
 
 
-def caption_bar(picture: Image.Image, draw: random.Random) -> Image.Image:
+def caption_bar(picture: Image.Image, draw: random.Random, captions: Sequence[str] = CAPTIONS) -> Image.Image:
     bar, top = int(picture.height * draw.uniform(0.12, 0.28)), draw.random() < 0.5
     background, ink = draw.choice(
         [("white", "black"), ("black", "white"), ("#c00", "white"), ("gold", "black")]
@@ -37,18 +37,18 @@ def caption_bar(picture: Image.Image, draw: random.Random) -> Image.Image:
     canvas = ImageOps.expand(picture, (0, bar, 0, 0) if top else (0, 0, 0, bar), background)
     font = ImageFont.load_default(min(bar / 2, picture.width / 16))
     centre = (picture.width / 2, bar / 2 + (0 if top else picture.height))
-    ImageDraw.Draw(canvas).text(centre, draw.choice(CAPTIONS), ink, font, "mm")
+    ImageDraw.Draw(canvas).text(centre, draw.choice(captions), ink, font, "mm")
     return canvas
 
 
-def screenshot(picture: Image.Image, draw: random.Random) -> Image.Image:
+def screenshot(picture: Image.Image, draw: random.Random, captions: Sequence[str] = CAPTIONS) -> Image.Image:
     side = int(picture.width * draw.uniform(0.03, 0.15))
     above, below = (int(picture.height * draw.uniform(0.12, 0.4)) for _ in range(2))
     background, ink = draw.choice([("white", "#222"), ("#f0f2f5", "#222"), ("black", "#ddd")])
     canvas = ImageOps.expand(picture, (side, above, side, below), background)
     pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(picture.width / 26)
     pen.rectangle((0, 0, canvas.width, above / 3), draw.choice(["#1d9bf0", "#3b5998", "#444"]))
-    pen.text((side, above * 0.66), f"@someone  {draw.choice(CAPTIONS)}", ink, font, "lm")
+    pen.text((side, above * 0.66), f"@someone  {draw.choice(captions)}", ink, font, "lm")
     pen.text((side, canvas.height - below / 2), "1,204 shares   88 replies", ink, font, "lm")
     return canvas
 

@@ -1,4 +1,4 @@
-"""Backbones with random weights, in the hub's file layouts: tiny ones for tests, full-size ones for timing."""
+"""Backbones with random weights, in the hub's file layouts: tiny for tests, full size for timing."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,16 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from saan.config import Backbone, EncoderConfig
 
 _PIECES = [*ascii_lowercase, *(a + b for a in "etaoinshr" for b in "etaoinshr"), *"0123456789"]
-VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_PIECES, *(f"##{p}" for p in _PIECES), *"真假新闻"]
+VOCABULARY = [
+    "[PAD]",
+    "[UNK]",
+    "[CLS]",
+    "[SEP]",
+    "[MASK]",
+    *_PIECES,
+    *(f"##{p}" for p in _PIECES),
+    *"真假新闻",
+]
 TINY_BERT = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
 _TINY_CLIP = {
     "embed_dim": 32,
@@ -26,7 +35,9 @@ _TINY_CLIP = {
 def random_backbones(root: Path, *, tiny: bool) -> EncoderConfig:
     torch.manual_seed(0)
     bert, clip, resnet = (root.absolute() / name for name in ("bert", "clip", "resnet"))
-    transformers.BertModel(transformers.BertConfig(vocab_size=256, **TINY_BERT if tiny else {})).save_pretrained(bert)
+    transformers.BertModel(
+        transformers.BertConfig(vocab_size=256, **TINY_BERT if tiny else {})
+    ).save_pretrained(bert)
     save_tokenizer(bert)
 
     sizes = _TINY_CLIP if tiny else open_clip.get_model_config("ViT-B-32-quickgelu")

@@ -11,14 +11,19 @@ from pathlib import Path
 import click
 import pyarrow.parquet as pq
 import torch
+
 import workloads
 from commands import SAAN, print_row, run, score, working_seconds
 from random_backbones import random_backbones
-
 from saan.hardware import choose_hardware
 
 # For a tweet: CLIP's image tower, the ResNet at 160 pixels, and 22 tokens through BERT and CLIP's text tower.
 GFLOP_A_POST = 8.3 + 4.2 + 3.7 + 1.7
+
+_PRINTING_OWN_PEAK = (
+    "import resource, saan_cli.main; saan_cli.main.main(standalone_mode=False);"
+    "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+)
 
 
 @dataclass
@@ -34,14 +39,29 @@ class Benchmark:
         if self.data:
             return [], "openai"
         encoders = random_backbones(self.scratch, tiny=False)
-        (settings := self.scratch / "settings.json").write_text(json.dumps({"encoders": encoders.model_dump()}))
+        (settings := self.scratch / "settings.json").write_text(
+            json.dumps({"encoders": encoders.model_dump()})
+        )
         rows = [row | {"label": ("fake", "real")[n % 2]} for n, row in enumerate(workloads.made_up_posts(40))]
         model = self.scratch / "model"
-        run(SAAN, "train", self.write(rows), "-o", model, "--config", settings, "--max-epochs", 1, "--no-cache")
+        run(
+            SAAN,
+            "train",
+            self.write(rows),
+            "-o",
+            model,
+            "--config",
+            settings,
+            "--max-epochs",
+            1,
+            "--no-cache",
+        )
         return ["--model", model], Path(encoders.clip.repo, "open_clip_model.safetensors")
 
     def posts(self, count: int) -> list[workloads.Row]:
-        return workloads.distinct_posts(self.data, count) if self.data else list(workloads.made_up_posts(count))
+        return (
+            workloads.distinct_posts(self.data, count) if self.data else list(workloads.made_up_posts(count))
+        )
 
     def write(self, rows: list[workloads.Row], name: str = "posts.parquet") -> Path:
         return workloads.write(rows, self.scratch / name)
@@ -53,7 +73,9 @@ class Benchmark:
         done = run(sys.executable, script, self.write(sample), precision, self.weights[1])
         return 1000 * float(done.printed) / len(sample), done.seconds - float(done.printed)
 
-    def saan(self, rows: list[workloads.Row], *options: object, name: str = "posts.parquet", cache: str = "") -> float:
+    def saan(
+        self, rows: list[workloads.Row], *options: object, name: str = "posts.parquet", cache: str = ""
+    ) -> float:
         """Milliseconds a post. The cache is on, as by default, and empty unless it is named."""
         folder = self.scratch / (cache or f"cache-{time.time_ns()}")
         _, record = score(self.write(rows, name), *self.weights[0], *options, SAAN_CACHE_DIR=folder)
@@ -77,7 +99,9 @@ class Benchmark:
         compare("twitter test posts, Parquet with bytes, ms", plain, self.saan(workloads.embedded(rows)))
         from_parquet = pq.read_table(self.scratch / "scored.parquet")["p_fake"]
         compare("twitter test posts, JSONL with paths, ms", plain, self.saan(rows, name="posts.jsonl"))
-        print("Same scores from both:", from_parquet == pq.read_table(self.scratch / "scored.parquet")["p_fake"])
+        print(
+            "Same scores from both:", from_parquet == pq.read_table(self.scratch / "scored.parquet")["p_fake"]
+        )
 
     def heavy(self) -> None:
         assert self.data
@@ -90,19 +114,55 @@ class Benchmark:
         def fastest(*command: object) -> float:
             return min(run(*command, SAAN_CACHE_DIR=self.scratch / str(n)).seconds for n in range(3))
 
-        compare("--help against importing torch, s", fastest(sys.executable, "-c", "import torch"), fastest(SAAN, "--help"))
+        compare(
+            "--help against importing torch, s",
+            fastest(sys.executable, "-c", "import torch"),
+            fastest(SAAN, "--help"),
+        )
         one = self.posts(1)
         plain = min(self.loop(one)[1] for _ in range(3))
-        compare("One post against the loop's start-up, s", plain, fastest(SAAN, "score", self.write(one), *self.weights[0]))
+        compare(
+            "One post against the loop's start-up, s",
+            plain,
+            fastest(SAAN, "score", self.write(one), *self.weights[0]),
+        )
 
     def memory(self) -> None:
         # Each post comes ten times over, which keeps the run short and still fills every cache.
         rows = [row for row in self.posts(3000) for _ in range(10)]
         small, large = (
-            score(self.write(part), *self.weights[0], SAAN_CACHE_DIR=self.scratch / f"memory-{len(part)}")[0].peak_gib
+            score(self.write(part), *self.weights[0], SAAN_CACHE_DIR=self.scratch / f"memory-{len(part)}")[
+                0
+            ].peak_gib
             for part in (rows[::10], rows)
         )
         compare("Peak GiB: 30,000 rows against 3,000", large, small)
+
+    def bank(self) -> None:
+        posts, bank = self.write(self.posts(self.count)), self.scratch / "bank"
+        known = self.write([self.posts(1)[0] | {"label": "fake"}], "known.parquet")
+        run(SAAN, "bank", "add", bank, known, *self.weights[0], "--no-cache")
+        workloads.fill_bank(bank, 100_000)
+        without, beside = (
+            score(posts, *self.weights[0], "--no-cache", *more)[0] for more in ([], ["--bank", bank])
+        )
+        compare("With a bank of 100,000 pictures against none, s", beside.seconds, without.seconds)
+
+    def ray(self) -> None:
+        def on(engine: str, rows: list[workloads.Row]) -> tuple[float, float]:
+            """Seconds, and the peak GiB of the driver without its workers."""
+            arguments = (self.write(rows), "--engine", engine, "--no-cache", "--quiet", *self.weights[0])
+            done = run(sys.executable, "-c", _PRINTING_OWN_PEAK, "score", *arguments)
+            return done.seconds, float(done.printed) / 2**20
+
+        rows, few = self.posts(self.count), self.count // 5
+        # The difference between a long and a short run leaves out start-up.
+        local, ray = (
+            1000 * (on(e, rows)[0] - on(e, rows[:few])[0]) / (len(rows) - few) for e in ("local", "ray")
+        )
+        compare("Steady ms a post: local engine against Ray", local, ray)
+        large, small = (on("ray", rows[:20] * copies)[1] for copies in (1500, 150))
+        compare("Ray driver's peak GiB: 30,000 rows against 3,000", large, small)
 
 
 def compare(title: str, reference: float, ours: float) -> None:
@@ -120,7 +180,7 @@ def matrix_rate() -> float:
     return best
 
 
-PARTS = ("distinct", "start", "memory", "feeds", "heavy")
+PARTS = ("distinct", "start", "memory", "bank", "ray", "feeds", "heavy")
 
 
 @click.command(help=__doc__)
@@ -133,7 +193,7 @@ def main(parts: tuple[str, ...], data: Path | None, posts: int, loop_posts: int)
     print(hardware.name, hardware.precision)
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(data and data.absolute(), posts, loop_posts, Path(scratch))
-        for part in parts or (PARTS if data else PARTS[:3]):
+        for part in parts or (PARTS if data else PARTS[:4]):
             getattr(benchmark, part)()
 
 

@@ -9,11 +9,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from edits import jpeg
+import torch
+from more_itertools import chunked
 from PIL import Image
 
+from edits import jpeg
 from saan.data.datasets import load_dataset
 from saan.data.text import clean_text
+from saan.review.bank import Entry, KnownPicture, open_bank
+from saan.review.matcher import stored_form
+from saan.review.views import VIEWS
 
 Row = dict[str, str | bytes | None]
 
@@ -28,9 +33,10 @@ def write(rows: Iterable[Row], path: Path) -> Path:
 
 
 def test_posts(data: Path, dataset: str) -> list[Row]:
-    """A dataset's test posts, with their pictures as paths."""
+    """A dataset's test posts, with their labels, and their pictures as paths."""
     return [
-        {"text": p.text, "image": p.picture} for p in load_dataset(dataset, data / "twitter").test.posts()
+        {"text": p.text, "image": p.picture, "label": p.label}
+        for p in load_dataset(dataset, data / "twitter").test.posts()
     ]
 
 
@@ -49,6 +55,15 @@ def distinct_posts(data: Path, count: int) -> list[Row]:
     return [{"text": text, "image": picture + str(number).encode()} for number, (text, picture) in pairs]
 
 
+def twitter_pictures(data: Path) -> list[bytes]:
+    """Every picture of the two Twitter sets once, shuffled."""
+    dataset = load_dataset("twitter-2016", data / "twitter")
+    paths = {post.picture for posts in (dataset.train, dataset.test) for post in posts.posts()}
+    pictures = sorted({Path(path).read_bytes() for path in paths})
+    random.Random(0).shuffle(pictures)
+    return pictures
+
+
 def large_photos(rows: list[Row], folder: Path) -> Iterator[Row]:
     """The rows with 12-megapixel JPEGs of a few megabytes, as paths."""
     grain = Image.fromarray(np.random.default_rng(0).integers(0, 256, (3000, 4000, 3), np.uint8))
@@ -56,6 +71,18 @@ def large_photos(rows: list[Row], folder: Path) -> Iterator[Row]:
     for number, row in enumerate(rows):
         (path := folder / f"large-{number}.jpg").write_bytes(photo + str(number).encode())
         yield row | {"image": str(path)}
+
+
+def fill_bank(folder: Path, count: int) -> None:
+    """Adds entries of random descriptors, which cost a scan what real ones do."""
+    with open_bank(folder) as bank:
+        shape = 1 + len(VIEWS), len(bank.descriptors(next(bank.entries()).picture) or b"") // (1 + len(VIEWS))
+        for names in chunked(map(str, range(1, count)), 1000):
+            forms = (stored_form(torch.randn(shape)) for _ in names)
+            pictures = [
+                KnownPicture(n, own, b"", sketches) for n, (own, sketches) in zip(names, forms, strict=True)
+            ]
+            bank.add(pictures, [Entry(name, "fake", None, name, b"") for name in names])
 
 
 def made_up_posts(count: int) -> Iterator[Row]:

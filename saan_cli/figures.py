@@ -30,9 +30,9 @@ def show_figures(figures: dict[str, Any]) -> None:
         _show_named("Baselines on the same split", figures["baselines"] | {"this model": figures}, _HEADLINE)
     if compared := figures.get("compared"):
         columns = (figures, compared, compared["gain"], compared["gain_intervals"])
-        rows = [(title, *(column[name] for column in columns)) for name, title in _HEADLINE.items()]
+        both = [(title, *(column[name] for column in columns)) for name, title in _HEADLINE.items()]
         show_table(
-            "Two models", ("", figures["model_id"], compared["model_id"], "Gain", "95% interval"), rows
+            "Two models", ("", figures["model_id"], compared["model_id"], "Gain", "95% interval"), both
         )
         say(f"Overlap with the second model's training data: {compared['overlap']:,} posts.")
     _show_overlap(figures["overlap"])

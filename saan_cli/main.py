@@ -10,7 +10,7 @@ import click
 from saan.errors import OutputBusyError, SaanError
 from saan_cli import bank, check_device, evaluate, fetch, report, score, train
 from saan_cli.cache import cache
-from saan_cli.display import printable
+from saan_cli.display import say
 
 
 class _Saan(click.Group):
@@ -21,9 +21,8 @@ class _Saan(click.Group):
         except BrokenPipeError:
             raise
         except (SaanError, OSError) as error:
-            failure = click.ClickException(printable(str(error)))
-            failure.exit_code = 4 if isinstance(error, OutputBusyError) else 1
-            raise failure from error
+            say(f"Error: {error}", error=True)
+            raise SystemExit(4 if isinstance(error, OutputBusyError) else 1) from error
 
 
 def _silence_libraries() -> None:

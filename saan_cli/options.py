@@ -113,7 +113,9 @@ def score_options(given: dict[str, Any]) -> "ScoreOptions":
             root, given["fetch_urls"], given["allow_private_urls"], given["fetch_seconds"]
         ),
     }
-    return ScoreOptions(**values | ({} if given.get("cache") else {"cache_gib": 0}))
+    if not given.get("cache"):
+        values["cache_gib"] = 0
+    return ScoreOptions(**values)
 
 
 def read_labelled(location: str, given: dict[str, Any]) -> "LabelledPosts":

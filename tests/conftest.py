@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
 from making import labelled_rows, read, saan, write
 from random_backbones import random_backbones
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 
@@ -38,16 +41,22 @@ def train(tmp_path_factory, tiny_encoders):
 
     def run(rows, *options, output=None, code=0, **sections):
         folder = tmp_path_factory.mktemp("training")
-        backbones = tiny_encoders.model_dump(include={"bert", "clip", "clip_text", "resnet", "resnet_size", "detector_size"})
+        backbones = tiny_encoders.model_dump(
+            include={"bert", "clip", "clip_text", "resnet", "resnet_size", "detector_size"}
+        )
         small = {
             "encoders": backbones,
             "network": {"width": 16, "heads": 2, "feedforward": 32},
             "training": {"max_epochs": 2, "folds": 2},
         }
-        (folder / "settings.json").write_text(json.dumps({k: v | sections.get(k, {}) for k, v in small.items()}))
+        (folder / "settings.json").write_text(
+            json.dumps({k: v | sections.get(k, {}) for k, v in small.items()})
+        )
         posts = rows if isinstance(rows, Path | str) else write(folder / "posts.parquet", rows)
         output = output or folder / "model"
-        printed = saan("train", posts, "-o", output, "--config", folder / "settings.json", *options, code=code)
+        printed = saan(
+            "train", posts, "-o", output, "--config", folder / "settings.json", *options, code=code
+        )
         return printed if code else output
 
     return run
@@ -60,7 +69,7 @@ def model(train):
 
 @pytest.fixture
 def score(model, tmp_path):
-    """Scores rows or a file with the tiny model, and returns the output's rows; or, on an error, the message."""
+    """Scores rows or a file with the tiny model, and returns the output's rows or the error message."""
 
     def run(rows, *options, name="posts.parquet", code=0):
         posts = rows if isinstance(rows, Path | str) else write(tmp_path / name, rows)
@@ -75,7 +84,14 @@ def score(model, tmp_path):
 def evaluate(tmp_path):
     def run(model, rows, *options):
         posts = write(tmp_path / "test.parquet", rows) if isinstance(rows, list) else rows
-        saan("evaluate", posts, *(["--model", model] if model else []), "--json", tmp_path / "figures.json", *options)
+        saan(
+            "evaluate",
+            posts,
+            *(["--model", model] if model else []),
+            "--json",
+            tmp_path / "figures.json",
+            *options,
+        )
         return json.loads((tmp_path / "figures.json").read_text())
 
     return run

@@ -47,7 +47,14 @@ def labelled_rows(count, seed=0, signal=("text", "picture")):
         words = ["".join(draw.choice(list("etaoinshr"), 4)) for _ in range(draw.integers(2, 6))]
         words += ["hoax" if fake else "report"] if "text" in signal else []
         picture = png(seed * 10_000 + number, red=(250 if fake else 5) if "picture" in signal else None)
-        rows.append({"id": f"{seed}-{number}", "text": " ".join(words), "image": picture, "label": "fake" if fake else "real"})
+        rows.append(
+            {
+                "id": f"{seed}-{number}",
+                "text": " ".join(words),
+                "image": picture,
+                "label": "fake" if fake else "real",
+            }
+        )
     return rows
 
 
@@ -56,7 +63,9 @@ def write(path, rows):
     if path.suffix == ".parquet":
         pq.write_table(rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows), path)
     else:
-        path.write_bytes(rows if isinstance(rows, bytes) else "".join(json.dumps(r) + "\n" for r in rows).encode())
+        path.write_bytes(
+            rows if isinstance(rows, bytes) else "".join(json.dumps(r) + "\n" for r in rows).encode()
+        )
     return aged(path)
 
 

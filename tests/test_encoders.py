@@ -9,12 +9,12 @@ import pytest
 import timm
 import torch
 import transformers
-from making import ROOT, column, labelled_rows, png, saan
-from random_backbones import TINY_BERT, VOCABULARY
 from safetensors.torch import save_file
 from torch.nn.functional import cosine_similarity
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
+from making import ROOT, column, labelled_rows, png, saan
+from random_backbones import TINY_BERT, VOCABULARY
 from saan import hardware
 from saan.config import Backbone, EncoderConfig, preset_config
 from saan.data.posts import Post
@@ -29,7 +29,9 @@ from saan.errors import SaanError
 from saan.hardware import choose_hardware
 from saan.locations import embeddings_dir
 
-TEXTS = [clean_text(text) for text in ("Shark!", "It’s “café” time 😀 #sandy 2012", "!" * 9, "long text " * 60)]
+TEXTS = [
+    clean_text(text) for text in ("Shark!", "It’s “café” time 😀 #sandy 2012", "!" * 9, "long text " * 60)
+]
 CAT = (ROOT / "examples/pictures/cat.jpg").read_bytes()
 
 
@@ -42,7 +44,9 @@ def real():
 def test_clip_and_the_shortened_text_path_equal_open_clips_own(real):
     model = open_clip.create_model("ViT-B-32-quickgelu", pretrained="openai").eval()
     expected = model.encode_text(open_clip.get_tokenizer("ViT-B-32-quickgelu")(TEXTS))
-    torch.testing.assert_close(torch.stack([t.clip for t in real.encode_texts(TEXTS)]), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        torch.stack([t.clip for t in real.encode_texts(TEXTS)]), expected, atol=1e-4, rtol=0
+    )
     pixels = real.prepare(CAT)
     mean, std = torch.tensor(open_clip.OPENAI_DATASET_MEAN), torch.tensor(open_clip.OPENAI_DATASET_STD)
     expected = model.encode_image(((pixels.clip / 255 - mean) / std).permute(2, 0, 1)[None])
@@ -51,7 +55,10 @@ def test_clip_and_the_shortened_text_path_equal_open_clips_own(real):
 
 @torch.no_grad()
 def test_the_first_region_equals_timms_own_pooling(real):
-    model, pixels = timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).eval(), real.prepare(CAT)
+    model, pixels = (
+        timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).eval(),
+        real.prepare(CAT),
+    )
     [features] = real.encode_pictures([pixels])
     assert features.sequence.shape == (10, 2048)
     expected = model(real.resnet.normalise(pixels.resnet[None]))[0]
@@ -59,7 +66,10 @@ def test_the_first_region_equals_timms_own_pooling(real):
 
 
 def test_spelt_special_tokens_are_plain_text(real):
-    for tokenizer, text in ((real.bert.tokenizer, "a [SEP] b"), (real.clip.text.tokenizer, "a <|endoftext|> b")):
+    for tokenizer, text in (
+        (real.bert.tokenizer, "a [SEP] b"),
+        (real.clip.text.tokenizer, "a <|endoftext|> b"),
+    ):
         [ids] = tokenizer([text])
         assert ids[-1] not in ids[:-1]
 
@@ -76,7 +86,9 @@ def test_low_precision_stays_near_fp32(real, precision):
 def test_the_chinese_tower_reads_chinese():
     backbones = Backbones(preset_config(language="zh").encoders, choose_hardware("cpu"))
     [cat] = backbones.encode_pictures([backbones.prepare(CAT)])
-    right, wrong = (cosine_similarity(t.clip, cat.clip, 0) for t in backbones.encode_texts(["一只猫", "一枚火箭"]))
+    right, wrong = (
+        cosine_similarity(t.clip, cat.clip, 0) for t in backbones.encode_texts(["一只猫", "一枚火箭"])
+    )
     assert right > wrong + 0.03
 
 
@@ -115,7 +127,9 @@ def test_faster_rcnn_loads_a_local_file_and_never_falls_back(tiny_encoders, tmp_
         weights[name] *= 0.1  # Untrained norms would let the activations overflow.
     save_file(weights, tmp_path / "w.safetensors")
     config = tiny_encoders.but(regions="faster-rcnn", region_features="cropped", detector_threshold=0)
-    backbones = Backbones(config.but(detector_weights=str(tmp_path / "w.safetensors")), choose_hardware("cpu", "fp32"))
+    backbones = Backbones(
+        config.but(detector_weights=str(tmp_path / "w.safetensors")), choose_hardware("cpu", "fp32")
+    )
     assert len(backbones.encode_pictures([backbones.prepare(CAT)])[0].sequence) == 31
 
     def offline(*_, **__):

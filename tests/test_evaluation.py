@@ -6,21 +6,29 @@ from http.server import SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
-from making import column, labelled_rows, saan, write
 from scipy.special import logit
 
+from making import column, labelled_rows, saan, write
 from saan.data import datasets, twitter
 from saan.data.datasets import load_dataset
 from saan.errors import SaanError
 from saan.evaluation import metrics
 
 # One picture has three of the five posts.
-SCORED = metrics.Scored(np.array([1, 1, 1, 0, 0], bool), np.array([0.95, 0.85, 0.35, 0.65, 0.15]), np.array([0, 0, 0, 1, 2]))
+SCORED = metrics.Scored(
+    np.array([1, 1, 1, 0, 0], bool), np.array([0.95, 0.85, 0.35, 0.65, 0.15]), np.array([0, 0, 0, 1, 2])
+)
 
 
 def test_figures_match_a_worked_example():
     figures = metrics.all_figures(SCORED)
-    expected = {"accuracy": 3 / 5, "precision": 2 / 3, "recall": 2 / 3, "auc": 5 / 6, "per_picture_accuracy": 5 / 9}
+    expected = {
+        "accuracy": 3 / 5,
+        "precision": 2 / 3,
+        "recall": 2 / 3,
+        "auc": 5 / 6,
+        "per_picture_accuracy": 5 / 9,
+    }
     assert {name: figures[name] for name in expected} == pytest.approx(expected)
     assert figures["confusion"] == {"fake": {"fake": 2, "real": 1}, "real": {"fake": 1, "real": 1}}
     assert figures["calibration_error"] == pytest.approx((0.05 + 0.15 + 0.65 + 0.65 + 0.15) / 5)
@@ -38,10 +46,20 @@ def test_intervals_resample_pictures_and_not_posts():
 
 
 def test_evaluate_reports_everything_asked_for(evaluate, model, train, tmp_path):
-    rows = [row | {"event": f"[red]\x1b{n % 3}"} for n, row in enumerate(labelled_rows(30, 7) + labelled_rows(4))]
-    posts = write(tmp_path / "posts.parquet", [*rows, rows[0] | {"image": b"junk"}, rows[0] | {"label": None}])
+    rows = [
+        row | {"event": f"[red]\x1b{n % 3}"} for n, row in enumerate(labelled_rows(30, 7) + labelled_rows(4))
+    ]
+    posts = write(
+        tmp_path / "posts.parquet", [*rows, rows[0] | {"image": b"junk"}, rows[0] | {"label": None}]
+    )
     worse = train(labelled_rows(40, signal=()))
-    options = ("--baselines", "--train", write(tmp_path / "train.parquet", labelled_rows(80)), "--compare", worse)
+    options = (
+        "--baselines",
+        "--train",
+        write(tmp_path / "train.parquet", labelled_rows(80)),
+        "--compare",
+        worse,
+    )
     figures = evaluate(model, posts, *options, "--plots", tmp_path / "plots", "--target-precision", 0.9)
     assert (figures["posts"], figures["accuracy"], sum(figures["skipped"].values())) == (34, 1, 2)
     assert (figures["overlap"]["posts"], len(figures["events"])) == (4, 3)
@@ -67,20 +85,29 @@ def test_prevalence_shifts_the_odds(score):
 
 @pytest.mark.parametrize(
     ("name", "counts"),
-    [("twitter", [(11_833, 6_839, 331), (1_932, 717, 48)]), ("twitter-2016", [(13_765, 7_556, 379), (1_110, 636, 103)])],
+    [
+        ("twitter", [(11_833, 6_839, 331), (1_932, 717, 48)]),
+        ("twitter-2016", [(13_765, 7_556, 379), (1_110, 636, 103)]),
+    ],
 )
 def test_twitter_has_the_known_counts(data, name, counts):
     dataset = load_dataset(name, data / "twitter")
     splits = dataset.train.posts(), dataset.test.posts()
-    assert [(len(s), sum(p.label == "fake" for p in s), len({p.picture for p in s})) for s in splits] == counts
+    assert [
+        (len(s), sum(p.label == "fake" for p in s), len({p.picture for p in s})) for s in splits
+    ] == counts
 
 
 def test_twitter_downloads_once_and_is_verified(data, serve, tmp_path, monkeypatch):
     repository = tmp_path / "upstream/corpus-commit"
-    shutil.copytree(data / "twitter", repository, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns("images"))
+    shutil.copytree(
+        data / "twitter", repository, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns("images")
+    )
     site, [whole, table, pictures] = tmp_path / "site", datasets._FILES_2016
     shutil.make_archive(site / whole.removesuffix(".zip"), "zip", repository.parent)
-    shutil.make_archive(site / pictures.removesuffix(".zip"), "zip", data / "twitter/mediaeval2016/testset", "images")
+    shutil.make_archive(
+        site / pictures.removesuffix(".zip"), "zip", data / "twitter/mediaeval2016/testset", "images"
+    )
     original = (data / "twitter" / twitter.TEST_2016_TABLE).read_bytes()
     monkeypatch.setenv("SAAN_TWITTER_URL", serve(partial(SimpleHTTPRequestHandler, directory=site)))
     monkeypatch.setenv("SAAN_CACHE_DIR", str(tmp_path / "cache"))

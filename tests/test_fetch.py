@@ -6,8 +6,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
 import pytest
-from making import column, png
 
+from making import column, png
 from saan.data import fetch
 
 ALLOW = ("--fetch-urls", "--allow-private-urls")
@@ -70,7 +70,14 @@ def test_retries_honour_retry_after(score, site):
 def test_bad_answers_fail_their_rows(score, site, monkeypatch):
     url, hits, _ = site
     monkeypatch.setattr(fetch, "MAX_PICTURE_BYTES", 100_000)
-    reasons = {"/gone": "404", "/later": "503", "/drip": "timed out", "/huge": "too large", "/loop": "followed", "/file": "followed"}
+    reasons = {
+        "/gone": "404",
+        "/later": "503",
+        "/drip": "timed out",
+        "/huge": "too large",
+        "/loop": "followed",
+        "/file": "followed",
+    }
     rows = score([{"image": url + path} for path in reasons], *ALLOW, "--fetch-seconds", 1.5)
     assert [reason in row["error"] for reason, row in zip(reasons.values(), rows, strict=True)] == [True] * 6
     assert hits["/gone"] == hits["/later"] == 1

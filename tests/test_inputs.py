@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from making import aged, column, png, read, saan, write
 from moto.server import ThreadedMotoServer
 
+from making import aged, column, png, read, saan, write
 from saan.data import jsonl
 from saan.data.text import clean_text
 from saan.scoring.tables import SCORE_SCHEMA
@@ -57,9 +57,23 @@ def test_jsonl_as_saved_equals_the_clean_file(score, name, content):
 
 def test_fields_that_change_or_come_late_are_passed_through(score):
     rows = [{"text": "a", "image": None, "n": 1, "user": {"a": 1}, "tags": [], "e": {}}] * 600
-    last = score([*rows, {"text": "a", "n": {"x": [1]}, "user": {"b": "c"}, "tags": ["t"], "late": True}], name="p.jsonl")
-    assert [last[0][k] for k in ("n", "user", "tags", "e", "late")] == ["1", {"a": 1, "b": None}, [], "{}", None]
-    assert [last[-1][k] for k in ("n", "user", "tags", "late")] == ['{"x": [1]}', {"a": None, "b": "c"}, ["t"], True]
+    last = score(
+        [*rows, {"text": "a", "n": {"x": [1]}, "user": {"b": "c"}, "tags": ["t"], "late": True}],
+        name="p.jsonl",
+    )
+    assert [last[0][k] for k in ("n", "user", "tags", "e", "late")] == [
+        "1",
+        {"a": 1, "b": None},
+        [],
+        "{}",
+        None,
+    ]
+    assert [last[-1][k] for k in ("n", "user", "tags", "late")] == [
+        '{"x": [1]}',
+        {"a": None, "b": "c"},
+        ["t"],
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +114,8 @@ def test_columns_named_like_ours_are_kept(score, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("p.jsonl", b""), ("p.jsonl", b"\n\n"), ("p.parquet", pa.table({"x": pa.array([], pa.int8())}))]
+    ("name", "content"),
+    [("p.jsonl", b""), ("p.jsonl", b"\n\n"), ("p.parquet", pa.table({"x": pa.array([], pa.int8())}))],
 )
 def test_no_rows_give_the_full_schema(score, tmp_path, name, content):
     assert score(content, name=name) == []
@@ -149,7 +164,9 @@ def test_every_form_of_a_picture_scores_alike_and_no_bytes_come_out(score, tmp_p
     for value, passed in kept:
         [row] = score([{"text": "a", "image": value}])
         assert (row["p_fake"], row["image"]) == (expected["p_fake"], passed)
-    rows = score([{"text": "a", "image": v} for v in (URI, {"bytes": URI.split(",")[1]}, paths)], name="p.jsonl")
+    rows = score(
+        [{"text": "a", "image": v} for v in (URI, {"bytes": URI.split(",")[1]}, paths)], name="p.jsonl"
+    )
     assert column(rows, "p_fake") == [expected["p_fake"]] * 3
     assert "base64" not in str(rows)
 
@@ -169,7 +186,9 @@ def test_an_unreadable_picture_fails_the_post(score, tmp_path):
         "a\0b": "not valid",
         "http://127.0.0.1/a.jpg": "--fetch-urls",
     }
-    for row, reason in zip(score([{"text": "a", "image": name} for name in reasons]), reasons.values(), strict=True):
+    for row, reason in zip(
+        score([{"text": "a", "image": name} for name in reasons]), reasons.values(), strict=True
+    ):
         assert (row["status"], row["p_fake"]) == ("failed", None)
         assert reason in row["error"]
 
@@ -191,7 +210,12 @@ def test_a_partitioned_folder_of_unlike_parts_keeps_its_order_and_columns(score,
     write(tmp_path / "in/day=2/part-1.jsonl", [{"id": "x", "text": "c"}, {"text": "d"}])
     write(tmp_path / "in/_temporary/part-1.jsonl", [{"text": "no"}])
     rows = score(tmp_path / "in")
-    assert [(r["id"], r["day"]) for r in rows] == [(str(2**60 + 1), "1"), ("0.5", "1"), ("x", "2"), (None, "2")]
+    assert [(r["id"], r["day"]) for r in rows] == [
+        (str(2**60 + 1), "1"),
+        ("0.5", "1"),
+        ("x", "2"),
+        (None, "2"),
+    ]
     assert column(score(tmp_path / "in", "--limit", 3), "text") == ["a", "b", "c"]
 
 
@@ -211,7 +235,11 @@ def test_a_file_of_another_kind_is_refused(score, name, content, message):
 
 
 def test_an_object_store_is_read_like_a_folder(score, tmp_path, monkeypatch, model):
-    for name, value in {"ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b", "EC2_METADATA_DISABLED": "true"}.items():
+    for name, value in {
+        "ACCESS_KEY_ID": "a",
+        "SECRET_ACCESS_KEY": "b",
+        "EC2_METADATA_DISABLED": "true",
+    }.items():
         monkeypatch.setenv(f"AWS_{name}", value)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
@@ -228,7 +256,9 @@ def test_an_object_store_is_read_like_a_folder(score, tmp_path, monkeypatch, mod
     finally:
         server.stop()
     assert column(rows, "p_fake") == expected
-    assert "hush" not in (tmp_path / "out.run.json").read_text() + str(pq.read_schema(tmp_path / "out.parquet").metadata)
+    assert "hush" not in (tmp_path / "out.run.json").read_text() + str(
+        pq.read_schema(tmp_path / "out.parquet").metadata
+    )
 
 
 values = st.recursive(
@@ -237,7 +267,11 @@ values = st.recursive(
     max_leaves=6,
 )
 posts = st.fixed_dictionaries(
-    {"id": st.none() | st.integers(0, 10**20) | st.text(max_size=5), "text": st.text() | values, "image": st.just(URI) | values},
+    {
+        "id": st.none() | st.integers(0, 10**20) | st.text(max_size=5),
+        "text": st.text() | values,
+        "image": st.just(URI) | values,
+    },
     optional={"extra": values},
 )
 broken_lines = st.binary(max_size=20).map(lambda junk: b"{broken" + junk.translate(None, b"\r\n"))
@@ -249,7 +283,9 @@ def test_rows_in_equal_rows_out(score, lines):
     lines = [{"id": 0, "text": "a", "image": URI}, *lines]
     content = b"\n".join(line if isinstance(line, bytes) else json.dumps(line).encode() for line in lines)
     rows = score(content, name="p.jsonl")
-    assert [str(row["id"]) for row in rows] == [str(line["id"] if isinstance(line, dict) else None) for line in lines]
+    assert [str(row["id"]) for row in rows] == [
+        str(line["id"] if isinstance(line, dict) else None) for line in lines
+    ]
     assert all((row["status"] == "failed") == (row["p_fake"] is None) == bool(row["error"]) for row in rows)
 
 

@@ -7,9 +7,9 @@ import shlex
 import shutil
 
 import pytest
-from making import ROOT, column, labelled_rows, png, read, saan, write
 from playwright.sync_api import sync_playwright
 
+from making import ROOT, column, labelled_rows, png, read, saan, write
 from saan.model import load_model
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"> {{ 7 * 7 }} <!--"
@@ -71,11 +71,15 @@ def test_marks_survive_a_reload_and_lead_back_to_their_posts(page, score, model,
 
 def test_the_walk_through_runs_as_written(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pictures = [ROOT / f"examples/pictures/{name}.jpg" for name in ("giant-cat", "rocket", "space-cup", "coffee")]
+    pictures = [
+        ROOT / f"examples/pictures/{name}.jpg" for name in ("giant-cat", "rocket", "space-cup", "coffee")
+    ]
     posts = [row | {"image": pictures[n % 4].read_bytes()} for n, row in enumerate(labelled_rows(32))]
     for name, rows in {"monday": posts[:24], "tuesday": posts[24:28], "held-out": posts[24:]}.items():
         write(tmp_path / f"{name}.parquet", rows)
-    commands = re.findall(r"^saan (.*)$", (ROOT / "docs/review.md").read_text().split("\n## ")[1], re.MULTILINE)
+    commands = re.findall(
+        r"^saan (.*)$", (ROOT / "docs/review.md").read_text().split("\n## ")[1], re.MULTILINE
+    )
     printed = ""
     for command in commands:
         printed += saan(*shlex.split(command))

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from making import encoded, image, png
 from PIL import Image
 
+from making import encoded, image, png
 from saan.data.pictures import decode_picture
 from saan.errors import RowError
 
@@ -41,7 +41,10 @@ TWINS = {
     "palette": (encoded(PICTURE.quantize()), PICTURE),
     "16-bit png": (encoded(DEEP), GREY),
     "16-bit tiff": (encoded(DEEP, "TIFF"), GREY),
-    "animation": (encoded(PICTURE.quantize(), "GIF", save_all=True, append_images=[image(1, (96, 80))]), PICTURE),
+    "animation": (
+        encoded(PICTURE.quantize(), "GIF", save_all=True, append_images=[image(1, (96, 80))]),
+        PICTURE,
+    ),
     "transparency": half_clear(),
     **{
         f"rotated {form}": (encoded(PICTURE.rotate(90, expand=True), form, exif=exif(6), **options), PICTURE)
@@ -54,7 +57,9 @@ TWINS = {
 @pytest.mark.parametrize("name", TWINS)
 def test_a_picture_equals_its_twin(name):
     data, twin = TWINS[name]
-    decoded, expected = (np.asarray(decode_picture(d, 64), float) for d in (data, encoded(twin.convert("RGB"))))
+    decoded, expected = (
+        np.asarray(decode_picture(d, 64), float) for d in (data, encoded(twin.convert("RGB")))
+    )
     assert abs(decoded - expected).mean() < 1.5
 
 
@@ -77,8 +82,11 @@ def test_a_pixel_bomb_fails_under_a_memory_cap(tmp_path, side):
     (tmp_path / "bomb").write_bytes(png()[:12] + header + struct.pack(">I", zlib.crc32(header)) + png()[33:])
     script = (
         "import resource, sys; from saan.data.pictures import decode_picture;"
-        "resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28)); resource.setrlimit(resource.RLIMIT_CPU, (10, 10));"
+        "resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28));"
+        "resource.setrlimit(resource.RLIMIT_CPU, (10, 10));"
         "decode_picture(open(sys.argv[1], 'rb').read(), 224)"
     )
-    errors = subprocess.run([sys.executable, "-c", script, tmp_path / "bomb"], capture_output=True, text=True).stderr
+    errors = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "bomb"], capture_output=True, text=True
+    ).stderr
     assert "RowError: picture has too many pixels" in errors

@@ -11,10 +11,10 @@ from pathlib import Path
 import click
 import pyarrow as pa
 import pytest
-import workloads
-from making import ROOT, column, labelled_rows, read, saan, write
 
 import saan as library
+import workloads
+from making import ROOT, column, labelled_rows, read, saan, write
 from saan.locations import STARTER_MODEL
 from saan_cli.main import main
 
@@ -33,7 +33,9 @@ def test_the_starter_model_labels_the_examples(tmp_path):
 
 
 def test_the_starter_model_on_twitter_from_every_source(data, tmp_path):
-    printed = saan("evaluate", "--dataset", "twitter", "--data-dir", data / "twitter", "--json", tmp_path / "f.json")
+    printed = saan(
+        "evaluate", "--dataset", "twitter", "--data-dir", data / "twitter", "--json", tmp_path / "f.json"
+    )
     figures = json.loads((tmp_path / "f.json").read_text())
     assert (figures["posts"], figures["overlap"]["same_picture"]) == (1932, 0)
     assert figures["accuracy"] >= 0.85
@@ -72,14 +74,18 @@ def test_the_api_example_runs(capsys):
 
 
 def test_the_wheel_scores_outside_the_checkout(tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True
+    )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     script = (
         "import saan, sys; from saan_cli.main import main; assert 'site/saan' in saan.__file__;"
         "main(['score', sys.argv[1], '-o', '../out.parquet'], standalone_mode=False);"
         "main(['report', '../out.parquet', '-o', '../page.html', '--explain', '0'])"
     )
-    subprocess.run([sys.executable, "-c", script, ROOT / "examples/posts.jsonl"], cwd=tmp_path / "site", check=True)
+    subprocess.run(
+        [sys.executable, "-c", script, ROOT / "examples/posts.jsonl"], cwd=tmp_path / "site", check=True
+    )
     assert len(read(tmp_path / "out.parquet")) == 11
 
 

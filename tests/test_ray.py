@@ -1,6 +1,7 @@
 """The Ray engine, on a real cluster of a head and two workers on loopback."""
 
 import os
+import secrets
 import signal
 import socket
 import sqlite3
@@ -13,13 +14,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from making import column, labelled_rows, read, record_of, saan, write
 
+from making import column, labelled_rows, read, record_of, saan, write
 from saan.scoring import engine
 
 needs_ray = pytest.mark.skipif(find_spec("ray") is None, reason="the ray extra is not installed")
 PROGRAMS = Path(sys.executable).parent
-ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def launch():
 
     def start(*command):
         arguments = [PROGRAMS / command[0], *map(str, command[1:])]
-        started.append(subprocess.Popen(arguments, env=os.environ | ENVIRONMENT, start_new_session=True))
+        started.append(subprocess.Popen(arguments, start_new_session=True))
         return started[-1]
 
     yield start
@@ -44,36 +44,53 @@ def kill(process):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 240
+    deadline = time.monotonic() + 100
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
 
 
 @pytest.fixture
-def cluster(launch):
+def cluster(launch, monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+    # Ray would swap 127.0.0.1 for the machine's own address.
     with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
+        free.bind(("127.0.0.2", 0))
         port = free.getsockname()[1]
-    address = f"127.0.0.1:{port}"
-    node = ("ray", "start", "--block", "--node-ip-address=127.0.0.1", "--object-store-memory=200000000")
+    address = f"127.0.0.2:{port}"
+    node = ("ray", "start", "--block", "--node-ip-address=127.0.0.2", "--object-store-memory=200000000")
     # Not under tmp_path, which is too long for Ray's socket names.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        launch(*node, "--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={folder}")
+        launch(
+            *node,
+            "--head",
+            f"--port={port}",
+            "--num-cpus=0",
+            "--include-dashboard=false",
+            f"--temp-dir={folder}",
+        )
         wait_until(Path(folder, "ray_current_cluster").exists)
-        workers = [launch(*node, f"--address={address}", "--num-cpus=1") for _ in range(2)]
-        wait_until(lambda: len(list(Path(folder).glob("session_latest/sockets/raylet*"))) == 3)
+        workers = []
+        for nodes in (2, 3):  # One at a time, or they take the same socket names.
+            workers.append(launch(*node, f"--address={address}", "--num-cpus=1"))
+            wait_until(lambda n=nodes: len(list(Path(folder).glob("session_latest/sockets/raylet*"))) == n)
         yield address, workers
 
 
 def rows_done(folder):
-    with suppress(sqlite3.Error, StopIteration), closing(sqlite3.connect(next(folder.glob("*work/journal.sqlite")))) as db:
+    with (
+        suppress(sqlite3.Error, StopIteration),
+        closing(sqlite3.connect(next(folder.glob("*work/journal.sqlite")))) as db,
+    ):
         return db.execute("SELECT count() FROM results").fetchone()[0]
     return 0
 
 
 @needs_ray
-def test_a_cluster_equals_the_local_engine_though_a_worker_and_the_driver_die(cluster, launch, model, tmp_path):
+def test_a_cluster_equals_the_local_engine_though_a_worker_and_the_driver_die(
+    cluster, launch, model, tmp_path
+):
     address, workers = cluster
     rows = labelled_rows(6000, 2)
     for row in rows[::50]:
@@ -81,7 +98,17 @@ def test_a_cluster_equals_the_local_engine_though_a_worker_and_the_driver_die(cl
     for part in range(2):
         write(tmp_path / f"in/{part}.parquet", rows[part * 3000 :][:3000])
     saan("bank", "add", tmp_path / "bank", write(tmp_path / "known.parquet", rows[1:3]), "--model", model)
-    command = ("score", tmp_path / "in", "--model", model, "--bank", tmp_path / "bank", "--match-threshold", 0.9999, "--no-cache")
+    command = (
+        "score",
+        tmp_path / "in",
+        "--model",
+        model,
+        "--bank",
+        tmp_path / "bank",
+        "--match-threshold",
+        0.9999,
+        "--no-cache",
+    )
     saan(*command, "-o", tmp_path / "local.parquet")
 
     on_ray = ("saan", *command, "-o", tmp_path / "ray.parquet", "--engine", "ray", "--ray-address", address)
@@ -107,7 +134,12 @@ def test_a_cluster_equals_the_local_engine_though_a_worker_and_the_driver_die(cl
 @needs_ray
 def test_without_an_address_ray_starts_here_and_says_nothing(launch, model, tmp_path, capfd):
     posts = write(tmp_path / "posts.parquet", labelled_rows(10))
-    assert launch("saan", "score", posts, "-o", tmp_path / "out", "--model", model, "--engine", "ray", "-q").wait(240) == 0
+    assert (
+        launch(
+            "saan", "score", posts, "-o", tmp_path / "out", "--model", model, "--engine", "ray", "-q"
+        ).wait(240)
+        == 0
+    )
     assert column(read(tmp_path / "out"), "predicted_label") == ["fake", "real"] * 5
     assert tuple(capfd.readouterr()) == ("", "")
 

@@ -6,10 +6,10 @@ import shutil
 import sqlite3
 
 import pytest
-from edits import EDITS, jpeg
-from making import ROOT, column, labelled_rows, png, read, saan, write
 from PIL import Image
 
+from edits import EDITS, jpeg
+from making import ROOT, column, labelled_rows, png, read, saan, write
 from saan.data.pictures import decode_picture
 from saan.encoders.pipeline import Runtime
 from saan.hardware import choose_hardware
@@ -22,7 +22,10 @@ PICTURES = ROOT / "examples/pictures"
 
 
 def test_the_bank_finds_edited_copies_and_changes_no_label(tmp_path):
-    known = [{"id": name, "image": str(PICTURES / f"{name}.jpg"), "label": "fake"} for name in ("rocket", "astronaut")]
+    known = [
+        {"id": name, "image": str(PICTURES / f"{name}.jpg"), "label": "fake"}
+        for name in ("rocket", "astronaut")
+    ]
     saan("bank", "add", tmp_path / "bank", write(tmp_path / "known.jsonl", known))
     draw = random.Random(0)
     copies = [jpeg(edit(Image.open(row["image"]), draw)) for row in known for edit in EDITS.values()]
@@ -46,7 +49,9 @@ def bank(model, tmp_path):
         {"id": "truth", "text": "a true caption", "image": png(), "label": "real"},
         {"id": "junk", "text": "a", "image": b"junk", "label": "fake"},
     ]
-    assert "Stored 2 posts with 1 new" in saan("bank", "add", tmp_path / "bank", write(tmp_path / "k.parquet", rows), "--model", model)
+    assert "Stored 2 posts with 1 new" in saan(
+        "bank", "add", tmp_path / "bank", write(tmp_path / "k.parquet", rows), "--model", model
+    )
     return tmp_path / "bank"
 
 
@@ -88,12 +93,21 @@ def test_each_reason_sends_a_post_to_review(score):
     assert rows[1]["review_reason"] == "failed"
     [at_threshold] = score([{"text": "hoax"}], "--threshold", rows[2]["p_fake"], "--audit-share", 1)
     assert (at_threshold["predicted_label"], at_threshold["review_reason"]) == ("fake", "uncertain,audit")
-    assert [is_unfit(text, "zh") for text in ("Plain English", "新的 iPhone 发布", "123")] == [True, False, False]
+    assert [is_unfit(text, "zh") for text in ("Plain English", "新的 iPhone 发布", "123")] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_a_text_far_from_its_picture_is_queued(tmp_path):
-    texts = ("Close-up of a tabby cat's face", "Parliament passed the budget for the railway tunnel on Tuesday")
-    saan("score", write(tmp_path / "p.jsonl", [{"text": t, "image": str(PICTURES / "cat.jpg")} for t in texts]))
+    texts = (
+        "Close-up of a tabby cat's face",
+        "Parliament passed the budget for the railway tunnel on Tuesday",
+    )
+    saan(
+        "score", write(tmp_path / "p.jsonl", [{"text": t, "image": str(PICTURES / "cat.jpg")} for t in texts])
+    )
     reasons = column(read(tmp_path / "p.scored.parquet"), "review_reason")
     assert ["text_far_from_picture" in (reason or "") for reason in reasons] == [False, True]
 
@@ -110,7 +124,9 @@ def test_the_budget_keeps_the_most_urgent_groups_whole(score):
 def test_removing_the_parts_shown_moves_the_score_most():
     scorer = Scorer(load_model(), Runtime(choose_hardware()))
     picture = (PICTURES / "giant-cat.jpg").read_bytes()
-    found = explain(scorer, "Unbelievable photo of a giant cat over the launch pad, officials report", picture)
+    found = explain(
+        scorer, "Unbelievable photo of a giant cat over the launch pad, officials report", picture
+    )
     spans, image = [word for word, _ in found.words], decode_picture(picture, 336)
     words = sorted(range(len(spans)), key=lambda index: found.words[index][1])
     cells = sorted(range(9), key=found.regions.__getitem__)

@@ -6,8 +6,8 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from making import column, labelled_rows, png, read, saan, write
 
+from making import column, labelled_rows, png, read, saan, write
 from saan.config import ABLATIONS, preset_config
 from saan.data.labelled import LabelledPosts
 from saan.data.posts import Post
@@ -36,11 +36,15 @@ def tiny(preset, encoders):
     return config.but(encoders=encoders.but(region_features=config.encoders.region_features, grid=2))
 
 
-@pytest.mark.parametrize("options", [["--preset", "paper", "--regions", "grid"], ["--without", "linear-path"]])
+@pytest.mark.parametrize(
+    "options", [["--preset", "paper", "--regions", "grid"], ["--without", "linear-path"]]
+)
 def test_the_network_of_both_presets_learns(train, evaluate, tmp_path, options):
     validation = write(tmp_path / "validation.parquet", labelled_rows(20, 1))
     faster = {"learning_rate": 3e-3, "max_epochs": 8, "batch_size": 8}
-    model = train(labelled_rows(80), *options, "--validation", validation, training=faster, encoders={"grid": 1})
+    model = train(
+        labelled_rows(80), *options, "--validation", validation, training=faster, encoders={"grid": 1}
+    )
     assert evaluate(model, UNSEEN)["accuracy"] >= 0.9
 
 
@@ -62,7 +66,9 @@ def test_gradients_reach_all_the_intended_parts_and_no_others(tiny_encoders, pre
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_saved_model_scores_as_before_whatever_its_neighbours(tiny_encoders, tmp_path, preset):
     runtime = Runtime(choose_hardware("cpu", "fp32"))
-    trained = train_model(tiny(preset, tiny_encoders), as_posts(labelled_rows(40)), None, tmp_path / "m", runtime)
+    trained = train_model(
+        tiny(preset, tiny_encoders), as_posts(labelled_rows(40)), None, tmp_path / "m", runtime
+    )
     posts = [*as_posts(UNSEEN[:9]).posts(), Post("text alone"), Post(picture=png())]
 
     def scores(model, posts):
@@ -151,7 +157,11 @@ def test_training_replaces_only_a_model(train, tmp_path):
     [
         ("config.json", lambda data: data[:50], "damaged"),
         ("config.json", lambda _: b'{"model_type": "bert"}', "another program"),
-        ("config.json", lambda data: json.dumps(json.loads(data) | {"format_version": 2}).encode(), "Upgrade saan"),
+        (
+            "config.json",
+            lambda data: json.dumps(json.loads(data) | {"format_version": 2}).encode(),
+            "Upgrade saan",
+        ),
         ("config.json", lambda data: data.replace(b'"width": 16', b'"width": "x"'), "damaged"),
         ("*.safetensors", lambda data: data[:-9] + b"different", "damaged"),
     ],

@@ -12,8 +12,8 @@ import sys
 import time
 
 import pytest
-from making import ROOT, aged, column, labelled_rows, png, read, record_of, saan, write
 
+from making import ROOT, aged, column, labelled_rows, png, read, record_of, saan, write
 from saan.model import load_model
 from saan.outputs import holding
 from saan.scoring import arrivals
@@ -22,7 +22,9 @@ from saan_cli.main import main
 
 # Children fork from a server that has imported everything, and so start at once.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["saan.scoring.run", "saan.training.run", "saan_cli.main", "making", "pytest", "pandas"])
+processes.set_forkserver_preload(
+    ["saan.scoring.run", "saan.training.run", "saan_cli.main", "making", "pytest", "pandas"]
+)
 
 
 def run_command(arguments, file_limit):
@@ -48,7 +50,16 @@ def test_fifty_kills_lose_and_double_nothing(model, tmp_path):
     for row in rows[::40]:
         row["image"] = b"damaged"
     output = tmp_path / "out.parquet"
-    command = ("score", write(tmp_path / "posts.parquet", rows), "-o", output, "--model", model, "--batch-size", 2)
+    command = (
+        "score",
+        write(tmp_path / "posts.parquet", rows),
+        "-o",
+        output,
+        "--model",
+        model,
+        "--batch-size",
+        2,
+    )
     assert finish(*command, "--limit", 1, "--max-failed", 1) == 0
     began = time.monotonic()
     assert finish(*command) == 0
@@ -122,7 +133,9 @@ def test_a_killed_bank_add_leaves_whole_entries(model, tmp_path):
 @pytest.fixture
 def interrupted(score, tmp_path, monkeypatch):
     """An input of 200 rows, the first with a missing picture, whose run broke off after some were scored."""
-    posts = write(tmp_path / "p.jsonl", [{"text": f"post {n}", "image": None if n else "late.png"} for n in range(200)])
+    posts = write(
+        tmp_path / "p.jsonl", [{"text": f"post {n}", "image": None if n else "late.png"} for n in range(200)]
+    )
     add = Journal.add
 
     def add_and_stop(journal, results):
@@ -155,7 +168,12 @@ def test_a_rerun_starts_afresh_after_a_change(score, tmp_path, interrupted, chan
 def test_an_input_is_never_overwritten(model, tmp_path):
     posts = write(tmp_path / "in/posts.parquet", [{"text": "a"}])
     (link := tmp_path / "link.parquet").symlink_to(posts)
-    for source, options in [(posts, ["-o", posts]), (posts, ["-o", link]), (posts.parent, ["-o", posts]), (posts, ["--record", posts])]:
+    for source, options in [
+        (posts, ["-o", posts]),
+        (posts, ["-o", link]),
+        (posts.parent, ["-o", posts]),
+        (posts, ["--record", posts]),
+    ]:
         assert "input" in saan("score", source, *options, "--model", model, code=1)
     assert read(posts) == [{"text": "a"}]
 
@@ -182,7 +200,11 @@ def test_the_record_describes_the_output(score, model, tmp_path):
     record = record_of(tmp_path / "out.parquet")
     assert record["status"] == {"ok": 40, "text_only": 0, "image_only": 0, "failed": 1}
     assert list(record["errors"].values()) == [1]
-    assert record["share_flagged"] == column(rows, "predicted_label").count("fake") / sum(record["histogram"]) == 0.5
+    assert (
+        record["share_flagged"]
+        == column(rows, "predicted_label").count("fake") / sum(record["histogram"])
+        == 0.5
+    )
     assert record["model_id"] == load_model(model).id
     assert {"total", "decode", "encode_pictures", "fuse", "write"} <= record["seconds"].keys()
     score(labelled_rows(40, 1)[::2])

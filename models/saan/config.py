@@ -47,29 +47,29 @@ class EncoderConfig(Frozen):
 
     cleaning: Literal["social-1"] = "social-1"
     bert: Backbone = BERT_EN
-    max_tokens: int = Field(128, ge=3, le=512)
+    max_tokens: int = Field(default=128, ge=3, le=512)
     clip: Backbone = CLIP_B32
     clip_text_kind: Literal["openai", "multilingual", "taiyi"] = "openai"
     clip_text: Backbone = CLIP_B32
     resnet: Backbone = RESNET
-    resnet_size: int = Field(160, ge=32, le=512)
+    resnet_size: int = Field(default=160, ge=32, le=512)
     regions: Literal["grid", "detr", "faster-rcnn"] = "grid"
     region_features: Literal["pooled", "cropped"] = "pooled"
-    max_regions: int = Field(31, ge=1, le=101)
-    grid: int = Field(3, ge=1, le=10)
+    max_regions: int = Field(default=31, ge=1, le=101)
+    grid: int = Field(default=3, ge=1, le=10)
     detr: Backbone = DETR
     detector_weights: str | None = None
-    detector_size: int = Field(320, ge=32, le=1333)
+    detector_size: int = Field(default=320, ge=32, le=1333)
     detector_threshold: float = 0.5
 
 
 class NetworkConfig(Frozen):
-    width: int = Field(128, ge=1, le=2048)
-    heads: int = Field(4, ge=1)
-    feedforward: int = Field(256, ge=1, le=8192)
-    text_layers: int = Field(2, ge=0, le=12)
-    region_layers: int = Field(1, ge=0, le=12)
-    co_attention_layers: int = Field(2, ge=0, le=12)
+    width: int = Field(default=128, ge=1, le=2048)
+    heads: int = Field(default=4, ge=1)
+    feedforward: int = Field(default=256, ge=1, le=8192)
+    text_layers: int = Field(default=2, ge=0, le=12)
+    region_layers: int = Field(default=1, ge=0, le=12)
+    co_attention_layers: int = Field(default=2, ge=0, le=12)
     # The paper's attention, input pooling and unscaled similarity; see docs/method.md.
     as_printed: bool = False
     clip_tuning: Literal["adapters", "full"] = "adapters"
@@ -88,14 +88,14 @@ class TrainingConfig(Frozen):
     learning_rate: float = 3e-4
     weight_decay: float = 0.05
     batch_size: int = 32
-    max_epochs: int = Field(12, ge=1)
+    max_epochs: int = Field(default=12, ge=1)
     patience: int = 2
-    folds: int = Field(5, ge=2)
+    folds: int = Field(default=5, ge=2)
     similarity_weight: float = 0.5
     # The share of posts shown with only text, and again with only a picture. 0 trains on whole posts alone.
     modality_dropout: float = 0.15
     # Reposts past this many a picture and label are left out, but only down to `min_posts` in all.
-    posts_per_picture: int | None = Field(12, ge=1)
+    posts_per_picture: int | None = Field(default=12, ge=1)
     min_posts: int = 2000
     reweight: bool = True
     average_weights: bool = True

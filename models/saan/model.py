@@ -28,7 +28,7 @@ SCORE_BINS = 10
 class Calibration(Frozen):
     # The share of fakes in the training data, which `p_fake` assumes unless it is told another.
     prevalence: float = Field(gt=0, lt=1)
-    threshold: float = Field(0.5, gt=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
     # A text and a picture less similar than this are far apart. None where the model has no similarity.
     far_similarity: float | None
     # The share of held-out posts in each tenth of `p_fake`, against which a run's drift is measured.

@@ -26,7 +26,9 @@ def find_columns(
     roles = asdict(chosen)
     listing = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
     # A text or picture column may be absent only if no other column could be it under another name.
-    has_unknown = any(_plain(name) not in roles and name not in (*roles.values(), *partitions) for name in names)
+    has_unknown = any(
+        _plain(name) not in roles and name not in (*roles.values(), *partitions) for name in names
+    )
     found = {}
     for role, wanted in roles.items():
         if (wanted == "none" and role != "label") or (role in ("label", "event") and not labelled):

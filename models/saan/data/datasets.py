@@ -99,7 +99,8 @@ def _download(name: str, source: _Source) -> Path:
                 _verify(_read(source, root), source.digest)
             except (OSError, ValueError, zipfile.BadZipFile, RowError) as error:
                 raise SaanError(
-                    f"Cannot download {name} from {upstream}: {error}. If you have a copy, name it with --data-dir."
+                    f"Cannot download {name} from {upstream}: {error}. "
+                    "If you have a copy, name it with --data-dir."
                 ) from error
             root.rename(folder)
     return folder

@@ -79,7 +79,7 @@ def table_rows(table: pa.Table | pa.RecordBatch) -> Iterator[dict[str, Any] | Ro
 def passed_through(table: pa.Table | pa.RecordBatch, picture: str | None) -> dict[str, pa.Array]:
     """The table's columns without the picture's bytes."""
     arrays = dict(zip(table.column_names, table.columns, strict=True))
-    if picture in arrays:
+    if picture is not None and picture in arrays:
         if (kind := type_without_bytes(arrays[picture].type)) is None:
             del arrays[picture]
         else:

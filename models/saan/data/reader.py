@@ -33,7 +33,9 @@ class PostFile:
         # The report page's saved decisions point to their pictures, and so have no picture column.
         self.holds_decisions = labelled and set(names) >= _DECISION_FIELDS and "image" not in names
         self.roles = (
-            {} if self.holds_decisions else find_columns(names, columns, file.name, labelled=labelled, partitions=self._partitions)
+            {}
+            if self.holds_decisions
+            else find_columns(names, columns, file.name, labelled=labelled, partitions=self._partitions)
         )
         self._picture = self.roles.get("image", columns.image or "image")
         self.schema = pa.schema(

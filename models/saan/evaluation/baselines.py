@@ -8,17 +8,10 @@ from saan.data.labelled import LabelledPosts
 from saan.encoders.pipeline import PostEncoder, Runtime
 from saan.training.design import Design
 from saan.training.examples import encode_examples
-from saan.training.linear_search import LinearSearch, mixes_for
+from saan.training.linear_search import BASELINE_MIXES, LinearSearch
 from saan.training.logistic import predict
 from saan.training.priors import suspect_direction
 from saan.training.run import plan_training
-
-_BASELINES = {
-    "text only": mixes_for("text_only"),
-    "picture only": mixes_for("image_only"),
-    "CLIP probe": [("clip_image", "clip_text")],
-    "SpotFake-style (BERT + ResNet)": [("bert", "resnet")],
-}
 
 
 def baseline_scores(
@@ -32,12 +25,12 @@ def baseline_scores(
     config = Config(language=config.language, encoders=config.encoders)
     encoder = PostEncoder(config.encoders, runtime)
     examples, tested = encode_examples(training, encoder), encode_examples(test, encoder).posts
-    plan, _ = plan_training(config, examples, validation and encode_examples(validation, encoder))
+    plan, _ = plan_training(config, examples, encode_examples(validation, encoder) if validation else None)
     channels, direction = encoder.backbones.channels, suspect_direction(encoder.backbones).numpy()
     design = Design(plan.posts, channels, plan.training_rows, direction)
     unseen = Design(tested, channels, np.arange(len(tested)), direction).raw
     scores = {"majority": np.full(len(tested), examples.is_fake.mean())}
-    for name, mixes in _BASELINES.items():
+    for name, mixes in BASELINE_MIXES.items():
         fit = LinearSearch(plan, design, np.ones(len(plan.posts), bool)).run(mixes, may_balance=True)
         scores[name] = expit(logit(plan.prevalence) + predict(unseen, fit.coefficients))
     return scores

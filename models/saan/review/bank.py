@@ -99,13 +99,19 @@ class Bank:
 
     def best_entry(self, picture: str, claim: bytes) -> Entry | None:
         """Of a picture's entries, one with this claim; else a fake; and among equals the latest."""
-        query = "SELECT * FROM entries WHERE picture = ? ORDER BY claim = ? DESC, label = 'fake' AND claim != ? DESC, rowid DESC LIMIT 1"
+        query = """
+            SELECT * FROM entries WHERE picture = ?
+            ORDER BY claim = ? DESC, label = 'fake' AND claim != ? DESC, rowid DESC LIMIT 1
+        """
         row = self.database.execute(query, (picture, claim, claim)).fetchone()
         return row and Entry(*row)
 
     def shown(self, entry_id: str) -> tuple[str | None, bytes] | None:
         """An entry's text and thumbnail."""
-        query = "SELECT text, thumbnail FROM entries JOIN pictures ON picture = hash WHERE id = ? ORDER BY entries.rowid DESC"
+        query = """
+            SELECT text, thumbnail FROM entries JOIN pictures ON picture = hash
+            WHERE id = ? ORDER BY entries.rowid DESC
+        """
         return self.database.execute(query, (entry_id,)).fetchone()
 
     @contextmanager

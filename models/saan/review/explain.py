@@ -45,7 +45,7 @@ def without(spans: list[str], image: Image.Image | None, dropped_spans: set[int]
     painted, colour = image.copy(), image.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
     xs, ys = ([side * step // GRID for step in range(GRID + 1)] for side in image.size)
     for row, column in (divmod(cell, GRID) for cell in cells):
-        painted.paste(colour, (xs[column], ys[row], xs[column + 1], ys[row + 1]))
+        painted.paste(colour or 0, (xs[column], ys[row], xs[column + 1], ys[row + 1]))
     return Post(_text_without(spans, dropped_spans), as_jpeg(painted, 95))
 
 

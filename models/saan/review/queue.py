@@ -108,7 +108,8 @@ class ReviewQueue:
         self._database.execute(
             f"""
             INSERT INTO repost_groups
-            SELECT name, nullif(rtrim({reasons}, ','), ''), ({urgency} + ifnull(max(p_fake), 0)) * reach(count())
+            SELECT name, nullif(rtrim({reasons}, ','), ''),
+                ({urgency} + ifnull(max(p_fake), 0)) * reach(count())
             FROM results JOIN members USING (file, row) GROUP BY name
             """,
             limits,

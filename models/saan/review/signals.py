@@ -13,7 +13,7 @@ _LEAST_SHARE = {"en": 0.7, "zh": 0.15}
 
 
 def claim_key(cleaned_text: str) -> bytes:
-    """The same for texts that differ only in case, spacing and punctuation. One added word is another claim."""
+    """The same for texts that differ only in case, spacing and punctuation. An added word changes it."""
     # Question marks and the punctuation of numbers can change what is claimed.
     text = re.sub(r"(?<=\d)[.,:](?=\d)|-(?=\d)|%", lambda mark: f"x{ord(mark[0])}x", cleaned_text.casefold())
     text = re.sub(r"\bvia\s*$", "", text)

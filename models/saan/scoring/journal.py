@@ -1,4 +1,4 @@
-"""The scores of a run so far, on disk, so that a rerun goes on from them and the last pass needs no memory."""
+"""A run's scores so far, on disk, so that a rerun goes on from them and the last pass needs no memory."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence

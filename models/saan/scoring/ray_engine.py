@@ -3,7 +3,9 @@
 import logging
 import os
 import pickle
+import secrets
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -35,7 +37,11 @@ class RayEngine:
         self._address, self.usage = address, Usage()
 
     def run(
-        self, model: Model, options: ScoreOptions, jobs: Sequence[Job], on_unreadable: Callable[[int, str], None]
+        self,
+        model: Model,
+        options: ScoreOptions,
+        jobs: Sequence[Job],
+        on_unreadable: Callable[[int, str], None],
     ) -> Iterator[list[Result]]:
         self._connect()
         try:
@@ -48,7 +54,9 @@ class RayEngine:
                         on_unreadable(number, reason)
                     case (list(results), Usage() as usage):
                         seconds.update(usage.seconds)
-                        self.usage = replace(usage, seconds={stage: round(s, 3) for stage, s in seconds.items()})
+                        self.usage = replace(
+                            usage, seconds={stage: round(s, 3) for stage, s in seconds.items()}
+                        )
                         yield results
         except ray.exceptions.RayError as error:
             time.sleep(_SECONDS_TO_NOTICE_A_DEATH)
@@ -58,11 +66,15 @@ class RayEngine:
 
     def _connect(self) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        if not self._address:  # Else Ray would store a token in the user's home folder, and say so.
+            os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex())
         # Without an address, Ray would join whichever cluster was last started on this machine.
-        where = {"address": self._address} if self._address else {"address": "local", "include_dashboard": False}
+        where = (
+            {"address": self._address} if self._address else {"address": "local", "include_dashboard": False}
+        )
         try:
             ray.init(**where, log_to_driver=False, logging_level=logging.ERROR)
-        except (ConnectionError, ValueError, RuntimeError) as error:
+        except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise SaanError(f"Cannot start or join Ray at {where['address']}: {error}") from error
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
@@ -73,6 +85,8 @@ class RayEngine:
 def _scored_blocks(model: Model, options: ScoreOptions, jobs: Sequence[Job]) -> Iterator[Any]:
     workers, resources = _workers(options.device)
     rows = _GPU_BLOCK_ROWS if "num_gpus" in resources else _CPU_BLOCK_ROWS
+    # Ray 2.64 is to drop `max_restarts`, which is why pyproject.toml stops short of it.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     blocks = (
         ray.data.from_arrow([_pack(job) for job in jobs])
         .map_batches(_read, batch_size=None, batch_format="pyarrow", fn_args=(rows,), num_cpus=0)
@@ -109,7 +123,9 @@ def _workers(device: str) -> tuple[int, dict[str, int]]:
 def _read(table: pa.Table, rows: int) -> Iterator[pa.Table]:
     for job in _unpack(table):
         try:
-            blocks = constrained_batches(job.posts(), _BLOCK_BYTES, rows, lambda p: embedded_size(p[2]), strict=False)
+            blocks = constrained_batches(
+                job.posts(), _BLOCK_BYTES, rows, lambda p: embedded_size(p[2]), strict=False
+            )
             yield from (_pack(list(block)) for block in blocks)
         except SaanError as error:
             yield _pack((job.number, str(error)))

@@ -157,7 +157,9 @@ class _Run:
             except WorkerLostError:
                 if (fruitless := fruitless + 1) == _MAX_TRIES:
                     raise
-                jobs.update({n: replace(job, rows=journal.missing(n, job.file.count)) for n, job in jobs.items()})
+                jobs.update(
+                    {n: replace(job, rows=journal.missing(n, job.file.count)) for n, job in jobs.items()}
+                )
 
     def _write_all(self, journal: Journal, jobs: list[Job], parts: dict[InputFile, Path]) -> list[Path]:
         queue = ReviewQueue(journal, self.model, self.options)
@@ -194,11 +196,11 @@ class _Run:
             sources=[Source(location=file.file.name, rows=file.count, roles=file.roles) for file in files],
             renamed={name: renamed for name, renamed in layout.names.items() if name != renamed},
             model_id=self.model.id,
-            model_folder=self.model.folder and str(self.model.folder),
+            model_folder=str(self.model.folder) if self.model.folder else None,
             threshold=threshold,
             prevalence=self.prevalence,
             image_root=root and without_secrets(root),
-            bank=self.options.bank and str(self.options.bank.absolute()),
+            bank=str(self.options.bank.absolute()) if self.options.bank else None,
             **state,
         )
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,23 +20,36 @@ _SCALES = {
     "cosine": 1.0,
     "clip_image": 1.0,
     "resnet": 0.5,
-    "clip_text": 0.6,
+    "clip_text": 1.2,
     "bert": 1.0,
     "words": 2.0,
 }
 _TEXT = ("clip_text", "bert", "words")
 _CLIP_PICTURE = ("prior", "clip_image")
 _PICTURE = (*_CLIP_PICTURE, "resnet")
+# Every baseline is also a candidate for whole posts, so the model need not lose to one.
+BASELINE_MIXES: dict[str, list[tuple[str, ...]]] = {
+    "text only": [_TEXT],
+    "picture only": [_CLIP_PICTURE, _PICTURE],
+    "CLIP probe": [("clip_image", "clip_text")],
+    "SpotFake-style (BERT + ResNet)": [("bert", "resnet")],
+}
 _MIXES = {
-    "text_only": [_TEXT],
-    "image_only": [_CLIP_PICTURE, _PICTURE],
-    "ok": [_TEXT, _CLIP_PICTURE, (*_CLIP_PICTURE, "cosine"), _TEXT + _CLIP_PICTURE, (*_TEXT, *_CLIP_PICTURE, "cosine"), _TEXT + _PICTURE],
+    "text_only": BASELINE_MIXES["text only"],
+    "image_only": BASELINE_MIXES["picture only"],
+    "ok": [
+        *chain(*BASELINE_MIXES.values()),
+        ("cosine",),
+        _TEXT + _CLIP_PICTURE,
+        _TEXT + _PICTURE,
+        (*_TEXT, *_CLIP_PICTURE, "cosine"),
+    ],
 }
 _PENALTIES = (2.0, 0.4, 0.08, 0.016, 0.003, 0.0006, 0.00012, 0.000024)
 # Held-out posts are not independent, so a lead over another candidate counts for only this share of them.
 _TRUST = 0.25
-# The ResNet's block is wide enough to learn a few hundred pictures by heart, so it must lead by this many nats.
-_RESNET_HANDICAP = 4.0
+# The ResNet's block is wide enough to learn a few hundred pictures by heart, so it must lead by this loss.
+_RESNET_HANDICAP = 0.02
 
 
 def mixes_for(status: str, *, use_clip: bool = True) -> list[tuple[str, ...]]:
@@ -93,11 +107,18 @@ class LinearSearch:
             coefficients = {name: coefficients[name] + share * values for name, values in final.items()}
             fits = [self._fit(setting, fitted) for fitted, _ in plan.even_splits]
             evidence = evidence + share * self._pooled(fits, plan.even_splits)
-            described[f"{' '.join(setting.blocks)}, {setting.penalty:g}{', balanced' * setting.balanced}"] = round(share, 3)
+            described[f"{' '.join(setting.blocks)}, {setting.penalty:g}{', balanced' * setting.balanced}"] = (
+                round(share, 3)
+            )
         return LinearFit(coefficients, evidence, balanced, described)
 
     def _judge(
-        self, splits: Splits, mixes: Sequence[tuple[str, ...]], weightings: Sequence[bool], *, judge_balanced: bool
+        self,
+        splits: Splits,
+        mixes: Sequence[tuple[str, ...]],
+        weightings: Sequence[bool],
+        *,
+        judge_balanced: bool,
     ) -> Counter[_Setting]:
         """Shares that add up to one, by held-out loss."""
         losses = dict(
@@ -107,7 +128,9 @@ class LinearSearch:
             for tried in self._along_penalties(splits, blocks, balanced, judge_balanced)
         )
         posts = _TRUST * self.plan.weights[self.held_out].sum()
-        shares = softmax([-posts * loss - _RESNET_HANDICAP * ("resnet" in s.blocks) for s, loss in losses.items()])
+        shares = softmax(
+            [-posts * (loss + _RESNET_HANDICAP * ("resnet" in s.blocks)) for s, loss in losses.items()]
+        )
         shares = np.where(shares >= 0.1 * shares.max(), shares, 0)
         return +Counter(dict(zip(losses, (shares / shares.sum()).tolist(), strict=True)))
 
@@ -119,8 +142,12 @@ class LinearSearch:
         best, misses = np.inf, 0
         for penalty in _PENALTIES:
             setting = _Setting(blocks, balanced, penalty)
-            fits = [self._fit(setting, fitted, start) for (fitted, _), start in zip(splits, starts, strict=True)]
-            loss = self.plan.loss(self.offset + self._pooled(fits, splits), self.held_out, balanced=judge_balanced)
+            fits = [
+                self._fit(setting, fitted, start) for (fitted, _), start in zip(splits, starts, strict=True)
+            ]
+            loss = self.plan.loss(
+                self.offset + self._pooled(fits, splits), self.held_out, balanced=judge_balanced
+            )
             yield setting, loss
             misses = misses + 1 if loss > best else 0
             if misses >= 2 and penalty < 0.01:
@@ -140,4 +167,6 @@ class LinearSearch:
         # A few corrections to an existing model must not shift all its scores.
         scales = {name: _SCALES[name] for name in setting.blocks} | {"bias": 0.1 if self.start else 100.0}
         offset = prior + self.offset
-        return fit_logistic(self.design.blocks, scales, self.plan.is_fake, chosen, offset, setting.penalty, start)
+        return fit_logistic(
+            self.design.blocks, scales, self.plan.is_fake, chosen, offset, setting.penalty, start
+        )

@@ -13,7 +13,7 @@ Coefficients = dict[str, np.ndarray]
 
 
 def predict(blocks: Blocks, coefficients: Coefficients) -> np.ndarray:
-    return sum(blocks[name] @ values for name, values in coefficients.items())
+    return np.sum([blocks[name] @ values for name, values in coefficients.items()], 0)
 
 
 def fit_logistic(

@@ -6,7 +6,13 @@ from torch import Tensor
 from saan.encoders.backbones import Backbones
 
 # Not tuned on any posts: prompts fitted to the training events would flatter the prior in validation.
-_SUSPECT = ("a photoshopped image", "a meme", "a digitally manipulated photo", "a fake photo", "a photo montage")
+_SUSPECT = (
+    "a photoshopped image",
+    "a meme",
+    "a digitally manipulated photo",
+    "a fake photo",
+    "a photo montage",
+)
 _PLAIN = ("a news photo", "a press photograph", "a real photo", "a documentary photograph")
 
 

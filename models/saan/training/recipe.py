@@ -75,8 +75,7 @@ class Recipe:
     def _is_learnable(self, status: str) -> bool:
         has = self.plan.has(status)
         return (
-            min(has[self.plan.training_rows].sum(), has[self.plan.held_out_rows].sum())
-            >= FEWEST_TO_CALIBRATE
+            min(has[self.plan.training_rows].sum(), has[self.plan.held_out_rows].sum()) >= FEWEST_TO_CALIBRATE
         )
 
     def _fit_linear_path(self, statuses: list[str]) -> dict[str, LinearFit]:
@@ -138,7 +137,13 @@ class Recipe:
             "network_weight": round(network_weight, 3),
         }
         return combined, found | (
-            {"linear": figures(linear_weight * from_linear), "linear_weight": round(linear_weight, 3), "linear_settings": fit.shares} if fit else {}
+            {
+                "linear": figures(linear_weight * from_linear),
+                "linear_weight": round(linear_weight, 3),
+                "linear_settings": fit.shares,
+            }
+            if fit
+            else {}
         )
 
     def _fill_unlearnt(self, classifier: Classifier, statuses: list[str]) -> None:

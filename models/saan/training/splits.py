@@ -51,7 +51,7 @@ class Plan:
         return (self.balanced_weights, 0.0) if balanced else (self.weights, logit(self.prevalence))
 
     def loss(self, evidence: np.ndarray, rows: np.ndarray, *, balanced: bool = False) -> float:
-        """Cross-entropy on these rows, by which every choice is judged. A validation file is never balanced."""
+        """Cross-entropy on these rows, which judges every choice. A validation file is never balanced."""
         weights, prior = self.weighting(balanced=balanced and len(self.splits) > 1)
         logits = prior + evidence[rows]
         losses = np.logaddexp(0, logits) - self.is_fake[rows] * logits
@@ -82,7 +82,9 @@ def make_plan(
         even_splits, _ = _folds(training.is_fake, {"divided events": divided} | groupings, config.folds)
         validated_on += " (for the linear path, the largest is divided by picture)"
     prevalence = prevalence or float(np.average(is_fake[rows], weights=weights[rows]))
-    return Plan(posts, is_fake, weights, balanced, rows, splits, even_splits, is_divided, validated_on, prevalence)
+    return Plan(
+        posts, is_fake, weights, balanced, rows, splits, even_splits, is_divided, validated_on, prevalence
+    )
 
 
 def repost_weights(posts: Sequence[EncodedPost]) -> np.ndarray:
@@ -128,9 +130,7 @@ def _topic_vector(post: EncodedPost) -> torch.Tensor:
     return features.clip if features.clip.is_floating_point() else features.sequence.float().mean(0)
 
 
-def _folds(
-    is_fake: np.ndarray, groupings: dict[str, np.ndarray], most: int
-) -> tuple[Splits, str]:
+def _folds(is_fake: np.ndarray, groupings: dict[str, np.ndarray], most: int) -> tuple[Splits, str]:
     for name, groups in groupings.items():
         count = min(most, len(set(groups)), int(np.bincount(is_fake).min()))
         if count > 1:
