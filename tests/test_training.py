@@ -117,6 +117,14 @@ def test_folds_keep_events_whole_and_balancing_hides_them(tiny_encoders):
     assert np.average(is_fake, weights=weights) == pytest.approx(0.5, abs=0.01)
 
 
+def test_an_event_with_most_of_the_posts_is_divided_and_the_others_are_not(tiny_encoders):
+    rows = [row | {"event": "storm" if n < 50 else f"e{n // 5}"} for n, row in enumerate(labelled_rows(70))]
+    examples = encode_examples(as_posts(rows), PostEncoder(tiny_encoders, Runtime(choose_hardware())))
+    plan, events = make_plan(examples, None, preset_config().training), np.array(column(rows, "event"))
+    assert plan.is_divided.tolist() == [True] * 50 + [False] * 20
+    assert all(set(events[fitted]) & set(events[rest]) == {"storm"} for fitted, rest in plan.even_splits)
+
+
 def test_hopeless_data_is_refused_and_awkward_data_trains(train):
     assert "40 fake and 0 real" in train(labelled_rows(80)[::2], code=1)
     assert "at least 20" in train(labelled_rows(6), code=1)
