@@ -49,7 +49,7 @@ def add(folder: Path, file: str, quiet: bool, **given: Any) -> None:
     if added.skipped and not added.entries:
         raise click.ClickException(f"No post could be stored.{left_out}")
     if not quiet:
-        say(f"Stored {added.entries:,} posts with {added.pictures:,} new pictures in {folder}.{left_out}")
+        say(f"Stored in {folder}: posts {added.entries:,}, new pictures {added.pictures:,}.{left_out}")
 
 
 @bank.command("list")

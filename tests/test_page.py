@@ -64,7 +64,7 @@ def test_marks_survive_a_reload_and_lead_back_to_their_posts(page, score, model,
     assert {(d["source_file"], d["picture_hash"], d["model_id"]) for d in decisions} == {
         (str(tmp_path / "posts.parquet"), scored[0]["picture_hash"], load_model(model).id)
     }
-    assert "Stored 2 posts with 1 new" in saan("bank", "add", tmp_path / "bank", saved, "--model", model)
+    assert "posts 2, new pictures 1" in saan("bank", "add", tmp_path / "bank", saved, "--model", model)
     write(tmp_path / "posts.parquet", labelled_rows(4, 1))
     assert "no longer at its row" in saan("bank", "add", tmp_path / "bank", saved, "--model", model, code=1)
 

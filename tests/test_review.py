@@ -50,7 +50,7 @@ def bank(model, tmp_path):
         {"id": "truth", "text": "a true caption", "image": png(), "label": "real"},
         {"id": "junk", "text": "a", "image": b"junk", "label": "fake"},
     ]
-    assert "Stored 2 posts with 1 new" in saan(
+    assert "posts 2, new pictures 1" in saan(
         "bank", "add", tmp_path / "bank", write(tmp_path / "k.parquet", rows), "--model", model
     )
     return tmp_path / "bank"
@@ -133,6 +133,7 @@ def test_removing_the_parts_shown_moves_the_score_most():
     cells = sorted(range(9), key=found.regions.__getitem__)
     removed = [([], []), (words[-3:], []), (words[:3], []), ([], cells[-3:]), ([], cells[:3])]
     whole, *others = evidence(scorer, [without(spans, image, set(w), set(c)) for w, c in removed])
+    assert cells[-1] in (2, 5)  # Where the cat is.
     assert others[0] < min(whole, others[1])
     assert others[2] < min(whole, others[3])
 

@@ -42,6 +42,7 @@ def read_weights(path: Path, dtype: torch.dtype, exact: str | None = None) -> di
 
 def load_transformer(architecture: Any, folder: Path, dtype: torch.dtype, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # It lists the pretraining heads that are left out.
     model, report = architecture.from_pretrained(folder, dtype=dtype, output_loading_info=True, **options)
     # transformers would leave these at random values and only warn.
     if missing := sorted(report["missing_keys"]):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from more_itertools import divide
 from PIL import Image
+from PIL.ImageFilter import GaussianBlur
 
 from saan.data.pictures import decode_picture
 from saan.data.posts import Post
@@ -39,14 +40,15 @@ def explain(scorer: Scorer, text: str | None, picture: bytes | None) -> Explanat
 
 
 def without(spans: list[str], image: Image.Image | None, dropped_spans: set[int], cells: set[int]) -> Post:
-    """The post with these spans left out and these cells painted over in the picture's mean colour."""
+    """The post with these spans left out and these cells blurred. A flat patch would itself look doctored."""
     if image is None:
         return Post(_text_without(spans, dropped_spans))
-    painted, colour = image.copy(), image.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+    mask = Image.new("L", image.size)
     xs, ys = ([side * step // GRID for step in range(GRID + 1)] for side in image.size)
     for row, column in (divmod(cell, GRID) for cell in cells):
-        painted.paste(colour or 0, (xs[column], ys[row], xs[column + 1], ys[row + 1]))
-    return Post(_text_without(spans, dropped_spans), as_jpeg(painted, 95))
+        mask.paste(255, (xs[column], ys[row], xs[column + 1], ys[row + 1]))
+    blurred = Image.composite(image.filter(GaussianBlur(20)), image, mask.filter(GaussianBlur(8)))
+    return Post(_text_without(spans, dropped_spans), as_jpeg(blurred, 95))
 
 
 def evidence(scorer: Scorer, posts: list[Post]) -> list[float]:

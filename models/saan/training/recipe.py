@@ -26,6 +26,8 @@ from saan.training.network_fit import NetworkFit, NetworkSearch
 from saan.training.priors import suspect_direction
 from saan.training.splits import Plan
 
+_DIVIDED = " (for the linear path, the largest is divided by picture)"
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -59,7 +61,7 @@ class Recipe:
         calibration = describe_scores(plan, evidence, network.held_out[:, -1])
         training = {
             **facts,
-            "validated_on": plan.validated_on,
+            "validated_on": plan.validated_on + (_DIVIDED if linear and plan.is_divided.any() else ""),
             "balanced_within_events": balanced,
             "epochs": network.epochs,
             "network_loss_by_epoch": [round(loss, 4) for loss in network.losses],

@@ -80,7 +80,6 @@ def make_plan(
     if not validation and (is_divided := np.bincount(events)[events] > len(events) / 2).any():
         divided = np.where(is_divided, groupings["pictures"], -1 - events)
         even_splits, _ = _folds(training.is_fake, {"divided events": divided} | groupings, config.folds)
-        validated_on += " (for the linear path, the largest is divided by picture)"
     prevalence = prevalence or float(np.average(is_fake[rows], weights=weights[rows]))
     return Plan(
         posts, is_fake, weights, balanced, rows, splits, even_splits, is_divided, validated_on, prevalence
