@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import click
@@ -17,18 +18,23 @@ CAPTIONS = ("when monday hits again", "me on my way to work", "so true lol", "th
 @click.command(help=__doc__)
 @click.option("--data", type=Path, required=True)
 def main(data: Path) -> None:
-    real = {str(p["image"]) for p in workloads.test_posts(data, "twitter-2016") if p["label"] == "real"}
-    photos, draw = [Image.open(path).convert("RGB") for path in sorted(real)], random.Random(0)
+    posts = workloads.test_posts(data, "twitter-2016")
+    real = {str(post["image"]): post["text"] for post in posts if post["label"] == "real"}
+    photos, draw = [Image.open(path).convert("RGB") for path in real], random.Random(0)
     kinds = {
         "photos": photos,
         "memes": [caption_bar(photo, draw, CAPTIONS) for photo in photos],
         "screenshots": [screenshot(photo, draw, CAPTIONS) for photo in photos],
     }
     with tempfile.TemporaryDirectory() as scratch:
+        print_row("", "With its own tweet", "With a joke as its text")
         for kind, pictures in kinds.items():
-            rows = [{"text": CAPTIONS[n % len(CAPTIONS)], "image": jpeg(p)} for n, p in enumerate(pictures)]
-            score(posts := workloads.write(rows, Path(scratch, "posts.parquet")))
-            print_row(kind, f"{(scored_column(posts, 'predicted_label') == 'fake').sum()} of {len(rows)}")
+            flagged = []
+            for texts in (real.values(), cycle(CAPTIONS)):
+                rows = [{"text": text, "image": jpeg(p)} for text, p in zip(texts, pictures, strict=False)]
+                score(file := workloads.write(rows, Path(scratch, "posts.parquet")))
+                flagged.append(f"{(scored_column(file, 'predicted_label') == 'fake').sum()} of {len(rows)}")
+            print_row(kind, *flagged)
 
 
 if __name__ == "__main__":

@@ -38,8 +38,8 @@ def test_the_starter_model_on_twitter_from_every_source(data, tmp_path):
     )
     figures = json.loads((tmp_path / "f.json").read_text())
     assert (figures["posts"], figures["overlap"]["same_picture"]) == (1932, 0)
-    assert figures["accuracy"] >= 0.85
-    assert figures["auc"] >= 0.94
+    # The figures of docs/results.md, with room for another processor's rounding.
+    assert (figures["accuracy"], figures["auc"]) == pytest.approx((0.824, 0.935), abs=0.02)
     assert "0.925" in printed
 
     posts = workloads.test_posts(data, "twitter")

@@ -30,17 +30,24 @@ def test_the_bank_finds_edited_copies_and_changes_no_label(tmp_path):
     draw = random.Random(0)
     copies = [jpeg(edit(Image.open(row["image"]), draw)) for row in known for edit in EDITS.values()]
     pictures = [*copies, (PICTURES / "cat.jpg").read_bytes(), (PICTURES / "coffee.jpg").read_bytes()]
-    pictures.append((PICTURES / "astronaut.jpg").read_bytes())
     posts = write(tmp_path / "posts.parquet", [{"text": "The same claim", "image": p} for p in pictures])
     saan("score", posts, "--bank", tmp_path / "bank")
     saan("score", posts, "-o", tmp_path / "plain.parquet")
     rows = read(tmp_path / "posts.scored.parquet")
-    assert column(rows, "match_id") == ["rocket"] * 7 + ["astronaut"] * 7 + [None] * 2 + ["astronaut"]
+    assert column(rows, "match_id") == ["rocket"] * 7 + ["astronaut"] * 7 + [None] * 2
     assert all("bank_match" in row["review_reason"] for row in rows[:14])
     assert column(rows, "p_fake") == column(read(tmp_path / "plain.parquet"), "p_fake")
     groups = column(rows, "repost_group")
-    assert groups[7] == groups[16]  # Half size, and the original.
     assert len({groups[0], groups[7], groups[14], groups[15]}) == 4
+
+
+def test_copies_are_one_group_and_a_doctored_picture_is_another(tmp_path):
+    original, draw = Image.open(PICTURES / "rocket.jpg"), random.Random(0)
+    copies = [original, *(EDITS[name](original, draw) for name in ("resized", "recompressed"))]
+    pictures = [*map(jpeg, copies), (PICTURES / "giant-cat.jpg").read_bytes()]
+    saan("score", write(tmp_path / "p.parquet", [{"text": "The same claim", "image": p} for p in pictures]))
+    groups = column(read(tmp_path / "p.scored.parquet"), "repost_group")
+    assert groups[0] == groups[1] == groups[2] != groups[3]
 
 
 @pytest.fixture

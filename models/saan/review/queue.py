@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from saan.errors import SaanError
 from saan.model import Model
+from saan.review.signals import claim_key
 from saan.scoring.journal import Journal
 from saan.scoring.options import ScoreOptions
 from saan.scoring.scorer import log_odds
@@ -17,8 +18,11 @@ from saan.scoring.tables import OutputLayout
 
 # In logits either side of the threshold: 0.4 to 0.6 at a threshold of 0.5.
 _UNCERTAIN = 0.405
-# Sketches that differ in at most this many are of the same picture.
-_SAME_PICTURE_BITS = 52
+# Resized and recompressed copies' sketches differ in about 50 bits, and unrelated ones in over 100.
+_SAME_PICTURE_BITS = 80
+# Without words in common, less likeness could join a doctored photo to its original.
+_SAME_PICTURE_BITS_WITHOUT_WORDS = 52
+_NO_CLAIM = claim_key("")
 # A claim posted with more different pictures than this is compared with the latest of them only.
 _PICTURES_COMPARED = 256
 # Under a budget, audits keep this share of it, since all else would crowd them out.
@@ -87,10 +91,11 @@ class ReviewQueue:
         """)
         for claim, same_claim in groupby(rows, lambda row: row[0]):
             leaders = deque[tuple[int, str]](maxlen=_PICTURES_COMPARED)
+            bits = _SAME_PICTURE_BITS_WITHOUT_WORDS if claim == _NO_CLAIM else _SAME_PICTURE_BITS
             for picture, same_picture in groupby(same_claim, lambda row: row[1]):
                 leader = None
                 for _, _, sketch, file, row, file_key in same_picture:
-                    leader = leader or (sketch and _leader(leaders, int.from_bytes(sketch), picture))
+                    leader = leader or (sketch and _leader(leaders, int.from_bytes(sketch), picture, bits))
                     # A failed row is a group of its own.
                     name = hashlib.sha256(
                         repr((claim, leader) if claim else (file_key, row)).encode()
@@ -130,10 +135,10 @@ class ReviewQueue:
         )
 
 
-def _leader(leaders: deque[tuple[int, str]], sketch: int, picture: str) -> str:
+def _leader(leaders: deque[tuple[int, str]], sketch: int, picture: str, bits: int) -> str:
     """The first picture seen with this claim of which this one is a copy, or else this one."""
     for other, leader in leaders:
-        if (other ^ sketch).bit_count() <= _SAME_PICTURE_BITS:
+        if (other ^ sketch).bit_count() <= bits:
             return leader
     leaders.append((sketch, picture))
     return picture
