@@ -1,4 +1,4 @@
-"""Edited copies of a picture, with random sizes and styles that the bank's own views do not use."""
+"""Edited copies of a picture, with random sizes and styles."""
 
 import io
 import random

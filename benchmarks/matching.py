@@ -30,8 +30,10 @@ def pdq(pictures: list[bytes]) -> np.ndarray:
 @click.option("--data", type=Path, required=True)
 @click.option("--edited", default=100, help="How many known pictures get edited copies.")
 def main(data: Path, edited: int) -> None:
-    known, draw = workloads.twitter_pictures(data), random.Random(0)
+    # The bank's views and threshold were chosen on the first hundred, so the last ones are edited.
+    known, draw = workloads.twitter_pictures(data)[::-1], random.Random(1)
     unrelated = set(pq.read_table(data / "weibo-ced", columns=["image"])["image"].to_pylist())
+    framed = [jpeg(EDITS["screenshot"](opened(picture), draw)) for picture in sorted(unrelated)[:300]]
     with tempfile.TemporaryDirectory() as scratch:
         bank, posts = Path(scratch, "bank"), Path(scratch, "posts.parquet")
 
@@ -42,8 +44,11 @@ def main(data: Path, edited: int) -> None:
         for size in (edited, len(known)):
             entries = [{"image": picture, "label": "fake"} for picture in known[:size]]
             run(SAAN, "bank", "add", bank, workloads.write(entries, posts))
-            false = sum(map(bool, matches(list(unrelated))))
-            print_row(f"Bank of {size}: unrelated pictures matched", f"{false} of {len(unrelated)}")
+            for kind, pictures in {"unrelated": list(unrelated), "unrelated screenshots": framed}.items():
+                print_row(
+                    f"Bank of {size}: {kind} matched",
+                    f"{sum(map(bool, matches(pictures)))} of {len(pictures)}",
+                )
             if size == edited:
                 originals = known[:size]
                 copies = [jpeg(edit(opened(p), draw)) for edit in EDITS.values() for p in originals]

@@ -38,6 +38,16 @@ def _framed(picture: Image.Image, background: str, ink: str, margin: float) -> I
     return canvas
 
 
+def _in_app(picture: Image.Image, background: str, ink: str, margin: float) -> Image.Image:
+    """Under an app's title bar, with a line of reactions below."""
+    side, above, below = int(picture.width * margin), picture.height // 4, picture.height // 3
+    canvas = ImageOps.expand(picture, (side, above, side, below), background)
+    canvas.paste("steelblue", (0, 0, canvas.width, above // 2))
+    for middle in (above * 0.75, canvas.height - below / 2):
+        _write(canvas, (side, middle), picture.width / 28, ink)
+    return canvas
+
+
 VIEWS: tuple[Callable[[Image.Image], Image.Image], ...] = (
     ImageOps.mirror,
     ImageOps.grayscale,
@@ -46,6 +56,8 @@ VIEWS: tuple[Callable[[Image.Image], Image.Image], ...] = (
     lambda picture: _with_bar(picture, top=False),
     lambda picture: _framed(picture, "white", "black", 0.06),
     lambda picture: _framed(picture, "#15181c", "white", 0.12),
+    lambda picture: _in_app(picture, "whitesmoke", "black", 0.12),
+    lambda picture: _in_app(picture, "black", "silver", 0.06),
 )
 
 
