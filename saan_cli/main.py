@@ -1,5 +1,7 @@
 """The entry point: the commands, and how errors end a run."""
 
+import atexit
+import gc
 import logging
 import os
 import warnings
@@ -16,6 +18,7 @@ from saan_cli.display import say
 class _Saan(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         _silence_libraries()
+        _spare_the_collector()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -23,6 +26,12 @@ class _Saan(click.Group):
         except (SaanError, OSError) as error:
             say(f"Error: {error}", error=True)
             raise SystemExit(4 if isinstance(error, OutputBusyError) else 1) from error
+
+
+def _spare_the_collector() -> None:
+    """It would spend seconds on torch's and transformers' objects, while importing and at exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _silence_libraries() -> None:
