@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,21 +18,24 @@ SAAN = str(Path(sys.executable).with_name("saan"))
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    peak_gib: float
     printed: str
 
 
 def run(*command: object, **environment: object) -> Run:
     start, variables = time.perf_counter(), os.environ | {name: str(v) for name, v in environment.items()}
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=errors, env=variables)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        out.seek(0)
-        errors.seek(0)
-        if status:
-            raise SystemExit(f"{command} failed:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss / 2**20, out.read())
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=variables)
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr}")
+    return Run(time.perf_counter() - start, done.stdout)
+
+
+def peak_gib(*arguments: object, **environment: object) -> float:
+    """The peak memory of saan's own process, on Linux. getrusage would count its parent's too."""
+    script = (
+        "import saan_cli.main as m; m.main(standalone_mode=False); print(open('/proc/self/status').read())"
+    )
+    status = run(sys.executable, "-c", script, *arguments, **environment).printed
+    return int(status.partition("VmHWM:")[2].split()[0]) / 2**20
 
 
 def score(posts: Path, *options: object, **environment: object) -> tuple[Run, dict[str, Any]]:

@@ -13,17 +13,12 @@ import pyarrow.parquet as pq
 import torch
 
 import workloads
-from commands import SAAN, print_row, run, score, working_seconds
+from commands import SAAN, peak_gib, print_row, run, score, working_seconds
 from random_backbones import random_backbones
 from saan.hardware import choose_hardware
 
 # For a tweet: CLIP's image tower, the ResNet at 160 pixels, and 22 tokens through BERT and CLIP's text tower.
 GFLOP_A_POST = 8.3 + 4.2 + 3.7 + 1.7
-
-_PRINTING_OWN_PEAK = (
-    "import resource, saan_cli.main; saan_cli.main.main(standalone_mode=False);"
-    "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-)
 
 
 @dataclass
@@ -130,38 +125,38 @@ class Benchmark:
     def memory(self) -> None:
         # Each post comes ten times over, which keeps the run short and still fills every cache.
         rows = [row for row in self.posts(3000) for _ in range(10)]
-        small, large = (
-            score(self.write(part), *self.weights[0], SAAN_CACHE_DIR=self.scratch / f"memory-{len(part)}")[
-                0
-            ].peak_gib
-            for part in (rows[::10], rows)
-        )
+        large, small = (self.peak(part) for part in (rows, rows[::10]))
         compare("Peak GiB: 30,000 rows against 3,000", large, small)
+
+    def peak(self, rows: list[workloads.Row], *options: object) -> float:
+        arguments = ("score", self.write(rows), "--quiet", *self.weights[0], *options)
+        return peak_gib(*arguments, SAAN_CACHE_DIR=self.scratch / f"cache-{time.time_ns()}")
 
     def bank(self) -> None:
         posts, bank = self.write(self.posts(self.count)), self.scratch / "bank"
         known = self.write([self.posts(1)[0] | {"label": "fake"}], "known.parquet")
         run(SAAN, "bank", "add", bank, known, *self.weights[0], "--no-cache")
         workloads.fill_bank(bank, 100_000)
-        without, beside = (
-            score(posts, *self.weights[0], "--no-cache", *more)[0] for more in ([], ["--bank", bank])
-        )
-        compare("With a bank of 100,000 pictures against none, s", beside.seconds, without.seconds)
+        # The difference is near the noise, so each takes the better of two turns.
+        turns = [
+            score(posts, *self.weights[0], "--no-cache", *more)[0].seconds
+            for more in [[], ["--bank", bank]] * 2
+        ]
+        compare("With a bank of 100,000 pictures against none, s", min(turns[1::2]), min(turns[::2]))
 
     def ray(self) -> None:
-        def on(engine: str, rows: list[workloads.Row]) -> tuple[float, float]:
-            """Seconds, and the peak GiB of the driver without its workers."""
-            arguments = (self.write(rows), "--engine", engine, "--no-cache", "--quiet", *self.weights[0])
-            done = run(sys.executable, "-c", _PRINTING_OWN_PEAK, "score", *arguments)
-            return done.seconds, float(done.printed) / 2**20
+        def seconds(engine: str, rows: list[workloads.Row]) -> float:
+            return score(self.write(rows), "--engine", engine, "--no-cache", *self.weights[0])[0].seconds
 
         rows, few = self.posts(self.count), self.count // 5
         # The difference between a long and a short run leaves out start-up.
         local, ray = (
-            1000 * (on(e, rows)[0] - on(e, rows[:few])[0]) / (len(rows) - few) for e in ("local", "ray")
+            1000 * (seconds(e, rows) - seconds(e, rows[:few])) / (len(rows) - few) for e in ("local", "ray")
         )
         compare("Steady ms a post: local engine against Ray", local, ray)
-        large, small = (on("ray", rows[:20] * copies)[1] for copies in (1500, 150))
+
+    def driver(self) -> None:
+        large, small = (self.peak(self.posts(20) * copies, "--engine", "ray") for copies in (1500, 150))
         compare("Ray driver's peak GiB: 30,000 rows against 3,000", large, small)
 
 
@@ -180,7 +175,7 @@ def matrix_rate() -> float:
     return best
 
 
-PARTS = ("distinct", "start", "memory", "bank", "ray", "feeds", "heavy")
+PARTS = ("distinct", "start", "memory", "bank", "ray", "driver", "feeds", "heavy")
 
 
 @click.command(help=__doc__)
