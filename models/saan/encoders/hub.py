@@ -32,8 +32,10 @@ def backbone_folder(backbone: Backbone, *files: str) -> Path:
 
 def read_weights(path: Path, dtype: torch.dtype, exact: str | None = None) -> dict[str, Tensor]:
     """Weights whose names match the pattern `exact` are read as fp32."""
+    # One tensor left in the mapped file would keep all of that file resident.
+    narrow = dtype != torch.float32
     return {
-        name: tensor.to(torch.float32 if exact and re.match(exact, name) else dtype)
+        name: tensor.to(torch.float32 if exact and re.match(exact, name) else dtype, copy=narrow)
         if tensor.is_floating_point()
         else tensor
         for name, tensor in load_file(path).items()
