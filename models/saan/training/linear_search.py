@@ -27,7 +27,7 @@ _SCALES = {
 _TEXT = ("clip_text", "bert", "words")
 _CLIP_PICTURE = ("prior", "clip_image")
 _PICTURE = (*_CLIP_PICTURE, "resnet")
-# Every baseline is also a candidate for whole posts, so the model need not lose to one.
+# Every baseline is also a candidate for whole posts.
 BASELINE_MIXES: dict[str, list[tuple[str, ...]]] = {
     "text only": [_TEXT],
     "picture only": [_CLIP_PICTURE, _PICTURE],
