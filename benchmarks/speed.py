@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import torch
 
 import workloads
-from commands import SAAN, peak_gib, print_row, run, score, working_seconds
+from commands import SAAN, peak_gib, print_row, run, score, scored_column, working_seconds
 from random_backbones import random_backbones
 from saan.hardware import choose_hardware
 
@@ -68,12 +68,10 @@ class Benchmark:
         done = run(sys.executable, script, self.write(sample), precision, self.weights[1])
         return 1000 * float(done.printed) / len(sample), done.seconds - float(done.printed)
 
-    def saan(
-        self, rows: list[workloads.Row], *options: object, name: str = "posts.parquet", cache: str = ""
-    ) -> float:
+    def saan(self, rows: list[workloads.Row], name: str = "posts.parquet", cache: str = "") -> float:
         """Milliseconds a post. The cache is on, as by default, and empty unless it is named."""
         folder = self.scratch / (cache or f"cache-{time.time_ns()}")
-        _, record = score(self.write(rows, name), *self.weights[0], *options, SAAN_CACHE_DIR=folder)
+        _, record = score(self.write(rows, name), *self.weights[0], SAAN_CACHE_DIR=folder)
         return 1000 * working_seconds(record) / len(rows)
 
     def distinct(self) -> None:
@@ -92,10 +90,11 @@ class Benchmark:
         rows = workloads.test_posts(self.data, "twitter")
         plain = self.loop(rows)[0]
         compare("twitter test posts, Parquet with bytes, ms", plain, self.saan(workloads.embedded(rows)))
-        from_parquet = pq.read_table(self.scratch / "scored.parquet")["p_fake"]
+        from_parquet = scored_column(self.scratch / "posts.parquet", "p_fake").tolist()
         compare("twitter test posts, JSONL with paths, ms", plain, self.saan(rows, name="posts.jsonl"))
         print(
-            "Same scores from both:", from_parquet == pq.read_table(self.scratch / "scored.parquet")["p_fake"]
+            "Same scores from both:",
+            from_parquet == scored_column(self.scratch / "posts.parquet", "p_fake").tolist(),
         )
 
     def heavy(self) -> None:

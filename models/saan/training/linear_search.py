@@ -1,6 +1,5 @@
 """Fitting the linear path: which blocks, which penalty and which weights, all judged on held-out posts."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -101,8 +100,7 @@ class LinearSearch:
             shares = self._judge(plan.even_splits, mixes, [balanced], judge_balanced=balanced)
 
         coefficients, evidence, described = self.start or self.design.to_raw({}), self.offset, {}
-        for setting, weight in shares.most_common():
-            share = weight / shares.total()
+        for setting, share in sorted(shares.items(), key=lambda item: -item[1]):
             final = self.design.to_raw(self._fit(setting, plan.training_rows))
             coefficients = {name: coefficients[name] + share * values for name, values in final.items()}
             fits = [self._fit(setting, fitted) for fitted, _ in plan.even_splits]
@@ -119,7 +117,7 @@ class LinearSearch:
         weightings: Sequence[bool],
         *,
         judge_balanced: bool,
-    ) -> Counter[_Setting]:
+    ) -> dict[_Setting, float]:
         """Shares that add up to one, by held-out loss."""
         losses = dict(
             tried
@@ -132,7 +130,8 @@ class LinearSearch:
             [-posts * (loss + _RESNET_HANDICAP * ("resnet" in s.blocks)) for s, loss in losses.items()]
         )
         shares = np.where(shares >= 0.1 * shares.max(), shares, 0)
-        return +Counter(dict(zip(losses, (shares / shares.sum()).tolist(), strict=True)))
+        normalised = zip(losses, (shares / shares.sum()).tolist(), strict=True)
+        return {setting: share for setting, share in normalised if share}
 
     def _along_penalties(
         self, splits: Splits, blocks: tuple[str, ...], balanced: bool, judge_balanced: bool
