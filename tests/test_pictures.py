@@ -118,3 +118,11 @@ def test_a_pixel_bomb_fails_under_a_memory_cap(tmp_path, side):
         [sys.executable, "-c", script, tmp_path / "bomb"], capture_output=True, text=True
     ).stderr
     assert "RowError: picture has too many pixels" in errors
+
+
+def test_without_its_extra_a_heic_row_says_what_to_install_and_avif_is_read(score, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    pictures = [(ROOT / "tests/upright.heic").read_bytes(), encoded(PICTURE, "AVIF")]
+    heic, avif = score([{"image": picture} for picture in pictures])
+    assert "pip install '.[heic]'" in heic["error"]
+    assert avif["status"] == "image_only"

@@ -17,6 +17,8 @@ from saan.pictures.mending import mended
 
 # Pillow knows more formats, some of which start other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "TIFF", "BMP")
+# AVIF may have the same general brands, and Pillow reads that itself.
+_HEIC_START = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1(?!.{4,40}avi[fs]))", re.DOTALL)
 _DAMAGED = "picture is cut off or damaged"
 _LARGE_PIXELS = 16_000_000
 _one_large_picture = threading.Lock()
@@ -52,7 +54,7 @@ def read_header(data: bytes) -> Header | None:
     try:
         with Image.open(io.BytesIO(data), formats=_formats_for(data)) as image:
             return Header(min(image.size), max(image.size), image.format == "JPEG")
-    except (OSError, ValueError):
+    except (OSError, ValueError, RowError):
         return None
 
 
@@ -78,12 +80,15 @@ def _decode(data: bytes, short_side: int) -> Image.Image:
 
 
 def _formats_for(data: bytes) -> tuple[str, ...]:
-    if data[4:8] != b"ftyp":
+    if not _HEIC_START.match(data):
         return _FORMATS
-    import pi_heif  # type: ignore[import-untyped]
-
+    try:
+        import pillow_heif
+    except ImportError as error:
+        advice = "in saan's checkout, run pip install '.[heic]'"
+        raise RowError("picture is HEIC, which needs the extra saan[heic]", advice, passing=True) from error
     # A thumbnail could show something else than the picture does.
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     return (*_FORMATS, "HEIF")
 
 
