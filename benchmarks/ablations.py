@@ -10,7 +10,7 @@ from posts import BenchmarkPosts
 from saan.choices import ABLATIONS
 from saan.config import Config
 from saan.metrics import Scored, headline
-from saan.training.examples import picture_indices
+from saan.training.data.examples import picture_indices
 from saan.training.run import TrainingData, fit_model
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 import workloads
 from commands import SAAN, print_row, run
-from saan.pictures.decoding import as_jpeg
+from saan.content.pictures.decoding import as_jpeg
 
 FIGURES = ("accuracy", "auc", "per_picture_accuracy", "per_picture_calibration_error")
 

@@ -19,17 +19,17 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import workloads
 from commands import SAAN, print_row, run, score
+from saan.bank.signals.claims import DEFAULT_THRESHOLD, KnownClaims, known_claim, sentence_feature
+from saan.bank.store import Entry, open_bank
 from saan.config import RunOptions
+from saan.content.pictures.sources import PictureAccess
+from saan.content.text import claim_of, clean_text
+from saan.content.words import is_claim
 from saan.encoders.features import Encoded
 from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import make_runtime
-from saan.matching.bank import Entry, open_bank
-from saan.matching.embeddings import from_stored, highest, to_stored
-from saan.matching.known_claims import DEFAULT_THRESHOLD, KnownClaims, known_claim, sentence_feature
-from saan.matching.words import is_claim
-from saan.pictures.sources import PictureAccess
+from saan.index.vectors import from_stored, highest, to_stored
 from saan.reading.posts import Post
-from saan.reading.text import claim_of, clean_text
 
 RUNTIME = make_runtime(RunOptions(), PictureAccess())
 LARGE = 100_000
@@ -73,9 +73,9 @@ def bm25(claims: Sequence[str]) -> Callable[[Tweets], np.ndarray]:
     counter = CountVectorizer()
     counts = sparse.coo_array(counter.fit_transform(claims))
     holding, lengths = np.bincount(counts.col), counts.sum(1)
-    rarity = np.log(1 + (len(claims) - holding + 0.5) / (holding + 0.5))
+    idf = np.log(1 + (len(claims) - holding + 0.5) / (holding + 0.5))
     damping = 1.2 * (0.25 + 0.75 * lengths / lengths.mean())
-    counts.data = rarity[counts.col] * 2.2 * counts.data / (counts.data + damping[counts.row])
+    counts.data = idf[counts.col] * 2.2 * counts.data / (counts.data + damping[counts.row])
     return lambda own: (counter.transform(own.encoded).sign() @ counts.T).toarray()
 
 

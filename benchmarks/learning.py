@@ -12,11 +12,11 @@ from more_itertools import map_reduce
 from commands import print_row
 from posts import BenchmarkPosts, labelled
 from saan.encoders.features import EncodedPost
-from saan.model import Model, load_model
-from saan.training.examples import Examples, picture_group
-from saan.training.ordinary import Ordinary
+from saan.inference.model import Model, load_model
+from saan.training.data.examples import Examples, picture_group
+from saan.training.data.ordinary import Ordinary
+from saan.training.data.small_copies import small_copy
 from saan.training.run import TrainingData, adapt_model
-from saan.training.small_copies import small_copy
 
 FAKE_SHARE, BUDGET, NIGHT = 0.03, 0.05, 500
 DECISIONS = (0, 50, 200, 1000)

@@ -19,8 +19,8 @@ import pyarrow.parquet as pq
 from playwright.sync_api import sync_playwright
 
 from commands import SAAN, print_row, run, score
-from saan.keys import picture_key
-from saan.scoring.destination import METADATA_KEY, read_provenance
+from saan.content.keys import picture_key
+from saan.scanning.output.destination import METADATA_KEY, read_provenance
 from workloads import distinct_posts, write
 
 DISTINCT = 1200

@@ -7,19 +7,19 @@ import numpy as np
 from more_itertools import flatten
 
 from saan.config import Config, RunOptions
+from saan.content.pictures.sources import PictureAccess
 from saan.datasets.loading import load_dataset
 from saan.encoders.features import EncodedPost
 from saan.encoders.pipeline import PostEncoder, Views
 from saan.encoders.runtime import make_runtime
 from saan.encoders.selection import model_features
+from saan.inference.model import Model
+from saan.inference.post_classifier import PostClassifier
 from saan.metrics import auc
-from saan.model import Model
-from saan.pictures.sources import PictureAccess
 from saan.reading.labelled import read_labelled
 from saan.reading.options import ReadOptions
-from saan.scoring.post_classifier import PostClassifier
-from saan.training.examples import Examples, encode_examples, picture_indices
-from saan.training.ordinary import sample_feed
+from saan.training.data.examples import Examples, encode_examples, picture_indices
+from saan.training.data.ordinary import sample_feed
 
 
 class BenchmarkPosts:

@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 from commands import print_row, run
 from saan.file_kinds import zstd
 from saan.reading.columns import Columns
+from saan.reading.files import find_files
 from saan.reading.reader import PostFile
-from saan.storage import find_files
 
 SIZES = (10_000, 100_000)
 

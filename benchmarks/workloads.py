@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from edits import jpeg
+from saan.content.text import clean_text
 from saan.datasets.loading import load_dataset
-from saan.reading.text import clean_text
 
 Row = dict[str, str | bytes | None]
 

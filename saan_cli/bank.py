@@ -46,13 +46,13 @@ def add(
     Example:
       saan bank add known debunked.parquet
     """
-    from saan.matching.claim_reviews import read_checked
+    from saan.reading.fact_checks import read_checked
 
     posts = read_checked(file, labelled)
 
+    from saan.bank.adding import add_to_bank
     from saan.encoders.runtime import make_runtime
-    from saan.matching.banking import add_to_bank
-    from saan.model import load_model
+    from saan.inference.model import load_model
 
     runtime = make_runtime(running, labelled.pictures, show_progress=not quiet)
     added = add_to_bank(folder, posts, load_model(model), runtime)
@@ -78,7 +78,7 @@ def list_entries(folder: Path) -> None:
     Example:
       saan bank list known
     """
-    from saan.matching.bank import open_bank
+    from saan.bank.store import open_bank
 
     with open_bank(folder) as opened:
         for entry in opened.entries():
@@ -104,7 +104,7 @@ def remove(folder: Path, ids: tuple[str, ...]) -> None:
     Example:
       saan bank remove known 1042 1077
     """
-    from saan.matching.bank import open_bank
+    from saan.bank.store import open_bank
 
     with open_bank(folder, writing=True) as opened:
         say(f"Removed {opened.remove(ids):,} entries.")

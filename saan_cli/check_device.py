@@ -20,7 +20,7 @@ def check_device(device: str, precision: str, model: Path | None) -> None:
       saan check-device --device cuda
     """
     from saan.evaluation.device_check import compare_with_cpu
-    from saan.model import load_model
+    from saan.inference.model import load_model
 
     name, checks = compare_with_cpu(load_model(model), device, precision)
     rows = [(check.name, f"{check.difference:.5f}", f"{check.limit:g}", check.passed) for check in checks]

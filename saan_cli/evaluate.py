@@ -14,7 +14,7 @@ from saan_cli.options.source import source
 
 if TYPE_CHECKING:
     from saan.datasets.source import LabelledSource
-    from saan.scoring.options import ScoreOptions
+    from saan.inference.options import ScoreOptions
 
 
 @click.command()

@@ -28,7 +28,7 @@ def explain(
     Example:
       saan explain posts.scored.parquet 1042
     """
-    wanted = [own for own in (post_id, row) if own is not None]
+    wanted = [given for given in (post_id, row) if given is not None]
     if len(wanted) != 1:
         raise click.UsageError("Name the post by either its ID or its --row.")
     from saan.review.explanation import Explanation

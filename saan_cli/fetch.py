@@ -19,8 +19,8 @@ def fetch(model: Path | None, bank: Path | None, quiet: bool) -> None:
     Example:
       saan fetch --model my-model
     """
-    from saan.model import load_model
-    from saan.scoring.fetching import fetch_encoders
+    from saan.inference.model import load_model
+    from saan.scanning.fetching import fetch_encoders
 
     loaded = load_model(model)
     fetch_encoders(loaded, bank)

@@ -13,11 +13,15 @@ from saan.errors import OutputBusyError, SaanError
 from saan_cli import bank, check_device, evaluate, explain, fetch, report, score, train
 from saan_cli.cache import cache
 from saan_cli.display import say
+from saan_cli.options.basics import option
 
 
 class _Saan(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **kwargs: Any) -> Any:
         _silence_libraries()
+        return super().main(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
         _spare_the_collector()
         try:
             return super().invoke(ctx)
@@ -55,6 +59,23 @@ def main() -> None:
     """
 
 
+def _show_warnings(_context: click.Context, _option: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted:
+        warnings.simplefilter("default")
+        logging.disable(logging.NOTSET)
+        logging.basicConfig(format="%(levelname)s %(name)s: %(message)s", force=True)
+
+
+def _add_verbose(command: click.Command) -> None:
+    """To every command, so that it can stand before or after the command's name."""
+    explanation = "Show the warnings of saan and its libraries."
+    option("--verbose", "-v", is_flag=True, expose_value=False, callback=_show_warnings, help=explanation)(
+        command
+    )
+    for inner in getattr(command, "commands", {}).values():
+        _add_verbose(inner)
+
+
 for command in (
     score.score,
     train.train,
@@ -67,3 +88,4 @@ for command in (
     check_device.check_device,
 ):
     main.add_command(command)
+_add_verbose(main)

@@ -13,8 +13,8 @@ from saan_cli.options.deciding import queueing
 from saan_cli.options.reading import reading
 
 if TYPE_CHECKING:
+    from saan.inference.options import ScoreOptions
     from saan.reading.options import ReadOptions
-    from saan.scoring.options import ScoreOptions
 
 _FILES_SHOWN = 20
 
@@ -66,11 +66,11 @@ def score(
     if output and "://" in output:
         raise click.UsageError("-o must be a local path. Copy the output to an object store afterwards.")
 
-    from saan.model import load_model
-    from saan.scoring.destination import default_output
-    from saan.scoring.record import problems
-    from saan.scoring.run import Request, score_files
-    from saan.scoring.runners import choose_runner
+    from saan.inference.model import load_model
+    from saan.scanning.output.destination import default_output
+    from saan.scanning.output.record import problems
+    from saan.scanning.run import Request, score_files
+    from saan.scanning.runners import choose_runner
 
     target = Path(output) if output else default_output(inputs[0])
     options = replace(

@@ -15,8 +15,8 @@ from saan_cli.options.source import source
 if TYPE_CHECKING:
     from saan.config import RunOptions
     from saan.datasets.source import LabelledSource
-    from saan.model import Model
-    from saan.training.choices import Effort, Shape
+    from saan.inference.model import Model
+    from saan.training.options import ModelOptions, TrainingOptions
 
 
 @group(
@@ -27,17 +27,17 @@ if TYPE_CHECKING:
     click.option("--detector-weights", type=FILE, help="A local copy of Faster R-CNN's weights."),
     click.option("--config", type=FILE, help="A JSON file of further settings; see docs/training.md."),
 )
-def shape(
+def model_options(
     preset: Preset | None,
     language: Language | None,
     without: tuple[str, ...],
     regions: Regions | None,
     detector_weights: Path | None,
     config: Path | None,
-) -> "Shape":
-    from saan.training.choices import Shape
+) -> "ModelOptions":
+    from saan.training.options import ModelOptions
 
-    return Shape(preset, language, without, regions, detector_weights, config)
+    return ModelOptions(preset, language, without, regions, detector_weights, config)
 
 
 @group(
@@ -48,12 +48,12 @@ def shape(
         "--posts-per-picture", type=click.IntRange(1), help="Thin each picture's reposts to this many."
     ),
 )
-def effort(
+def training_options(
     seed: int | None, max_epochs: int | None, folds: int | None, posts_per_picture: int | None
-) -> "Effort":
-    from saan.training.choices import Effort
+) -> "TrainingOptions":
+    from saan.training.options import TrainingOptions
 
-    return Effort(seed, max_epochs, folds, posts_per_picture)
+    return TrainingOptions(seed, max_epochs, folds, posts_per_picture)
 
 
 @click.command()
@@ -63,12 +63,12 @@ def effort(
     "--ordinary",
     metavar="FEED",
     multiple=True,
-    help="Unlabelled posts, nearly all harmless, to learn to pass.",
+    help="A sample of your normal feed, used to reduce false alarms.",
 )
-@click.option("--start-from", metavar="DIR", help="Go on from this model, or from 'starter'.")
+@click.option("--start-from", metavar="DIR", help="Fine-tune this model, or 'starter'.")
 @click.option("--validation", type=click.Path(), help="Posts to validate on.  [default: folds of events]")
-@shape
-@effort
+@model_options
+@training_options
 @running
 @basics.quiet
 def train(
@@ -77,8 +77,8 @@ def train(
     ordinary: tuple[str, ...],
     start_from: str | None,
     validation: str | None,
-    shape: "Shape",
-    effort: "Effort",
+    model_options: "ModelOptions",
+    training_options: "TrainingOptions",
     running: "RunOptions",
     quiet: bool,
 ) -> None:
@@ -92,7 +92,7 @@ def train(
     """
     if not source.is_given and not (ordinary and start_from):
         raise click.UsageError("Give either FILE or --dataset, or else --ordinary with --start-from.")
-    if start_from and (chosen := shape.chosen()):
+    if start_from and (chosen := model_options.chosen()):
         raise click.UsageError(
             f"--start-from keeps its model's settings; drop --{chosen[0].replace('_', '-')}."
         )
@@ -100,7 +100,7 @@ def train(
     from saan.training.run import TrainingRequest, train_model
 
     request = TrainingRequest(
-        source, output, ordinary, validation, start_from, shape, effort, running, not quiet
+        source, output, ordinary, validation, start_from, model_options, training_options, running, not quiet
     )
     model = train_model(request)
     if not quiet:

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from making import ROOT, column, png, read, saan, write
-from saan.matching.claim_index import ClaimIndex
-from saan.matching.claim_reviews import read_checked
-from saan.matching.embeddings import unit
-from saan.matching.words import WORD_TERMS, is_claim, terms
+from saan.bank.claim_index import ClaimIndex
+from saan.content.words import WORD_TERMS, is_claim, terms
+from saan.index.vectors import unit
+from saan.reading.fact_checks import read_checked
 from saan.reading.options import LabelValues, ReadOptions
 
 pytestmark = pytest.mark.slow

@@ -18,6 +18,8 @@ from making import ROOT, column, labelled_rows, png, saan
 from random_backbones import TINY_BERT, VOCABULARY
 from saan.choices import ABLATIONS
 from saan.config import BERT_EN, CLIP_L14, RESNET, Backbone, Config, EncoderConfig, preset_config
+from saan.content.pictures.decoding import decode_picture
+from saan.content.text import clean_text
 from saan.encoders import detectors
 from saan.encoders.boxes import pool_boxes
 from saan.encoders.detectors import RegionFinder
@@ -29,9 +31,7 @@ from saan.encoders.selection import model_features
 from saan.errors import SaanError
 from saan.hardware import choose_hardware
 from saan.locations import embeddings_dir
-from saan.pictures.decoding import decode_picture
 from saan.reading.posts import Post
-from saan.reading.text import clean_text
 
 pytestmark = pytest.mark.slow
 

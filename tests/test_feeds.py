@@ -5,11 +5,11 @@ import pytest
 from PIL.PngImagePlugin import PngInfo
 
 from making import column, encoded, image, labelled_rows, png, saan, write
-from saan.model import load_model
+from saan.inference.model import load_model
 from saan.training.calibration import choose_threshold
-from saan.training.embedded import Embedded
-from saan.training.memory import memorise, rehearse
-from saan.training.small_copies import small_copy
+from saan.training.data.small_copies import small_copy
+from saan.training.linear.embedded import Embedded
+from saan.training.linear.memory import memorise, rehearse
 
 UNSEEN = labelled_rows(60, seed=9)
 

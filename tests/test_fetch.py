@@ -11,7 +11,7 @@ from importlib.metadata import version
 import pytest
 
 from making import column, png
-from saan.pictures import addresses, fetch
+from saan.content.pictures import addresses, fetch
 
 ALLOW = ("--fetch-urls", "--allow-private-urls")
 

@@ -20,15 +20,15 @@ from making import ROOT, column, png, read, record_of, saan, write
 from saan import TableScorer, load_model
 from saan.errors import RowError, SaanError
 from saan.file_kinds import zstd
-from saan.reading import json_document
+from saan.inference.options import ScoreOptions
 from saan.reading.columns import Columns, make_post
 from saan.reading.fields import columns_read, renamed_roles
+from saan.reading.files import find_files
+from saan.reading.formats import json_document
 from saan.reading.labelled import read_labelled
 from saan.reading.options import LabelValues, ReadOptions
 from saan.reading.reader import PostFile
-from saan.scoring.destination import read_provenance
-from saan.scoring.options import ScoreOptions
-from saan.storage import find_files
+from saan.scanning.output.destination import read_provenance
 
 POSTS = [
     {"id": "1234567890123456789", "text": 'Whale; in the lock, say "locals"\tnow', "image": "a.png"},

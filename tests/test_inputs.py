@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from moto.server import ThreadedMotoServer
 
 from making import aged, column, png, read, saan, write
-from saan.reading import records
-from saan.scoring.destination import read_provenance
-from saan.scoring.results import SCORE_SCHEMA
-from saan.storage import find_files
+from saan.queueing.results import SCORE_SCHEMA
+from saan.reading.files import find_files
+from saan.reading.formats import records
+from saan.scanning.output.destination import read_provenance
 from saan.uris import without_secrets
 
 URI = "data:image/png;base64," + base64.b64encode(png()).decode()

@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 
 from edits import EDITS, jpeg
 from making import ROOT, column, png, read, saan, write
-from saan.keys import claim_key
-from saan.matching.bank import open_bank
+from saan.bank.store import open_bank
+from saan.content.keys import claim_key
 from screenshots import LAYOUTS
 
 PICTURES = ROOT / "examples/pictures"
@@ -177,9 +177,9 @@ def test_a_bank_of_format_1_is_upgraded_only_by_a_change(tmp_path):
 
 
 def test_a_scan_without_a_bank_imports_nothing_for_one():
-    script = "import sys, saan.scoring.run, saan.scoring.row_scorer; print(*sys.modules)"
+    script = "import sys, saan.scanning.run, saan.scanning.row_scorer; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not {"cv2", "faiss", "timm", "saan.matching.known_claims"} & set(imported.stdout.split())
+    assert not {"cv2", "faiss", "timm", "saan.bank.signals.claims"} & set(imported.stdout.split())
 
 
 @pytest.fixture

@@ -19,11 +19,11 @@ from hypothesis import strategies as st
 
 from making import ROOT, aged, column, png, read, record_of, saan, write
 from saan.encoders.cache import FeatureCache
-from saan.reading.json_types import arrow_type, conform, widen
-from saan.scoring.destination import METADATA_KEY, read_provenance
-from saan.scoring.parts import part_schemas, update_columns_file
-from saan.scoring.results import SCORE_SCHEMA
-from saan.scoring.tables import OutputLayout
+from saan.queueing.results import SCORE_SCHEMA
+from saan.reading.formats.json_types import arrow_type, conform, widen
+from saan.scanning.output.destination import METADATA_KEY, read_provenance
+from saan.scanning.output.parts import part_schemas, update_columns_file
+from saan.scanning.output.tables import OutputLayout
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from browsing import chromium, labels, lines_of, numbered_posts, page_of, reposts, scan_of, visits
 from making import ROOT, column, labelled_rows, png, read, saan, write
-from saan.model import load_model
+from saan.inference.model import load_model
 
 pytestmark = pytest.mark.slow
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
 from making import ROOT, encoded, image, png
+from saan.content.pictures.decoding import decode_picture
 from saan.errors import RowError
-from saan.pictures.decoding import decode_picture
 
 PICTURE = image(size=(96, 80))
 GREY = PICTURE.convert("L")
@@ -109,7 +109,7 @@ def test_a_pixel_bomb_fails_under_a_memory_cap(tmp_path, side):
     header = b"IHDR" + struct.pack(">II", side, side) + png()[24:29]
     (tmp_path / "bomb").write_bytes(png()[:12] + header + struct.pack(">I", zlib.crc32(header)) + png()[33:])
     script = (
-        "import resource, sys; from saan.pictures.decoding import decode_picture;"
+        "import resource, sys; from saan.content.pictures.decoding import decode_picture;"
         "resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28));"
         "resource.setrlimit(resource.RLIMIT_CPU, (10, 10));"
         "decode_picture(open(sys.argv[1], 'rb').read(), 224)"

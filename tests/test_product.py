@@ -11,7 +11,7 @@ import click
 import pyarrow as pa
 
 import saan as library
-from making import ROOT, labelled_rows, read, saan
+from making import ROOT, encoded, image, labelled_rows, read, saan, write
 from saan.locations import STARTER_MODEL
 from saan_cli.main import main
 
@@ -80,3 +80,20 @@ def test_links_in_the_docs_lead_somewhere():
     for page in (ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").glob("*.md")):
         links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
         assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_warnings_are_shown_only_with_verbose(model, tmp_path):
+    tiff = encoded(image(), "TIFF", tiffinfo={270: "words"}).replace(
+        b"\x0e\x01\x02\x00\x06\0\0\0", b"\x0e\x01\x02\x00\x06\0\1\0"
+    )
+    posts = write(tmp_path / "posts.parquet", [{"image": tiff}])
+    script = (
+        "import sys; from saan_cli.main import main\n"
+        "for more in ([], ['--verbose']):\n"
+        "    main([*sys.argv[1:], *more], standalone_mode=False); print('|', file=sys.stderr)"
+    )
+    arguments = ["score", posts, "--model", model, "--quiet", "--no-cache", "--max-failed", "1"]
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    plain, verbose, _ = done.stderr.split("|\n")
+    assert plain == ""
+    assert "Warning" in verbose

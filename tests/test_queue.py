@@ -7,12 +7,12 @@ import pytest
 from making import column, labelled_rows, png
 from saan.config import Config, preset_config
 from saan.errors import SaanError
-from saan.model import load_model
-from saan.scoring.journal import Journal
-from saan.scoring.options import ScoreOptions
-from saan.scoring.queue import ReviewQueue
-from saan.scoring.results import Result
-from saan.scoring.signals import is_unfit
+from saan.inference.model import load_model
+from saan.inference.options import ScoreOptions
+from saan.inference.scripts import is_unfit
+from saan.queueing.journal import Journal
+from saan.queueing.queue import ReviewQueue
+from saan.queueing.results import Result
 
 
 @pytest.fixture

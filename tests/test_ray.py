@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from making import column, labelled_rows, read, record_of, saan, write
-from saan.scoring import runners
+from saan.scanning import runners
 
 pytestmark = pytest.mark.slow
 

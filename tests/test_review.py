@@ -13,15 +13,15 @@ from PIL.PngImagePlugin import PngInfo
 
 from browsing import numbered_posts, reposts, scan_of
 from making import ROOT, encoded, image, labelled_rows, png, read, saan, write
+from saan.content.pictures.sources import PictureAccess
 from saan.encoders.runtime import Runtime
 from saan.hardware import choose_hardware
-from saan.model import load_model
-from saan.pictures.sources import PictureAccess
+from saan.inference.decision_rule import DecisionRule
+from saan.inference.model import load_model
+from saan.inference.post_classifier import PostClassifier
 from saan.reading.posts import Post
 from saan.review import gallery, scan
 from saan.review.influence import measure_influence, scores_of, split_post
-from saan.scoring.post_classifier import PostClassifier
-from saan.scoring.verdicts import DecisionRule
 
 PICTURES = ROOT / "examples/pictures"
 CLAIM = "Unbelievable photo of a giant cat over the launch pad, officials report"

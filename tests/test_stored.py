@@ -1,6 +1,6 @@
 """What users stored with a released saan goes on opening, and gives the results that it gave then.
 
-stored/format-1 was made by commit 70b921d and stored/format-2 by commit 7b72f8f, in fp32, from the example posts.
+Commit 70b921d made stored/format-1 and commit 7b72f8f stored/format-2, in fp32, from the example posts.
 """
 
 import json
@@ -30,7 +30,7 @@ def expected(stored):
 
 def assert_as_stored(rows, expected, names):
     for name in names:
-        assert column(rows, name) == pytest.approx(column(expected, name), abs=1e-3), name
+        assert column(rows, name) == [pytest.approx(row[name], abs=1e-3) for row in expected], name
 
 
 def test_a_stored_model_scores_as_it_did(stored, expected):

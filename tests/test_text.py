@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from saan.keys import claim_key
-from saan.reading.text import claim_of, clean_text
+from saan.content.keys import claim_key
+from saan.content.text import claim_of, clean_text
 
 CLAIM = "Whale stuck in the harbour lock"
 

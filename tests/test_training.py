@@ -10,20 +10,20 @@ import torch
 from making import column, labelled_rows, png, read, saan, write
 from saan.choices import ABLATIONS
 from saan.config import preset_config
+from saan.content.pictures.values import picture_sources
 from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime
 from saan.encoders.selection import channels_of, model_features
 from saan.hardware import choose_hardware
-from saan.model import Model, load_model
-from saan.pictures.values import picture_sources
+from saan.inference.model import Model, load_model
+from saan.inference.post_classifier import PostClassifier
 from saan.reading.labelled import LabelledPosts
 from saan.reading.posts import Post
-from saan.scoring.post_classifier import PostClassifier
 from saan.training.calibration import fit_path_weights
-from saan.training.examples import encode_examples, select_for_training
-from saan.training.loop import Trainee, make_optimiser, predict, train_epoch
+from saan.training.data.examples import encode_examples, select_for_training
+from saan.training.data.splits import balance_within_events, make_plan
+from saan.training.network.loop import Trainee, make_optimiser, predict, train_epoch
 from saan.training.run import TrainingData, fit_model
-from saan.training.splits import balance_within_events, make_plan
 
 UNSEEN = labelled_rows(60, seed=9)
 

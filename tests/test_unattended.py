@@ -14,10 +14,10 @@ import time
 import pytest
 
 from making import ROOT, aged, column, labelled_rows, png, read, record_of, saan, write
-from saan.model import load_model
+from saan.inference.model import load_model
 from saan.outputs import holding
-from saan.scoring import arrivals
-from saan.scoring.journal import Journal
+from saan.queueing.journal import Journal
+from saan.scanning import arrivals
 from saan_cli.main import main
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.slow
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     [
-        *("saan.scoring.run", "saan.scoring.runners", "saan.training.run", "saan_cli.main"),
+        *("saan.scanning.run", "saan.scanning.runners", "saan.training.run", "saan_cli.main"),
         *("making", "pytest", "pandas", "torch.fx.experimental.symbolic_shapes"),
     ]
 )
@@ -157,7 +157,7 @@ def interrupted(score, tmp_path, monkeypatch):
     return posts
 
 
-def test_a_rerun_goes_on_and_retries_passing_failures(score, tmp_path, interrupted):
+def test_a_rerun_goes_on_and_retries_retryable_failures(score, tmp_path, interrupted):
     (tmp_path / "late.png").write_bytes(png())
     assert column(score(interrupted), "status") == ["ok"] + ["text_only"] * 199
     assert record_of(tmp_path / "out.parquet")["rows_resumed"] > 0

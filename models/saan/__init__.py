@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from saan.content.pictures.sources import PictureAccess
     from saan.errors import SaanError
-    from saan.model import Model, load_model
-    from saan.pictures.sources import PictureAccess
+    from saan.inference.model import Model, load_model
+    from saan.inference.options import ScoreOptions
     from saan.reading.columns import Columns
-    from saan.scoring.options import ScoreOptions
-    from saan.scoring.table_scorer import TableScorer
+    from saan.scanning.table_scorer import TableScorer
 
 __all__ = ["Columns", "Model", "PictureAccess", "SaanError", "ScoreOptions", "TableScorer", "load_model"]
 
 _HOMES = {
     "Columns": "reading.columns",
-    "Model": "model",
-    "PictureAccess": "pictures.sources",
+    "Model": "inference.model",
+    "PictureAccess": "content.pictures.sources",
     "SaanError": "errors",
-    "ScoreOptions": "scoring.options",
-    "TableScorer": "scoring.table_scorer",
-    "load_model": "model",
+    "ScoreOptions": "inference.options",
+    "TableScorer": "scanning.table_scorer",
+    "load_model": "inference.model",
 }
 
 

@@ -44,7 +44,7 @@ def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
         fields: dict[str, list[pa.DataType]] = {}
         for field in (field for kind in distinct for field in kind):
             fields.setdefault(field.name, []).append(field.type)
-        return pa.struct({name: common_type(own) for name, own in fields.items()})
+        return pa.struct({name: common_type(kinds_of_field) for name, kinds_of_field in fields.items()})
     if are(pa.types.is_map):
         keys, items = (kind.key_type for kind in distinct), (kind.item_type for kind in distinct)
         return pa.map_(common_type(keys), common_type(items))

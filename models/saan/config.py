@@ -146,7 +146,9 @@ class Config(Frozen):
     def changing(self, **sections: dict[str, Any]) -> Self:
         """A copy with fields of its sections changed: `changing(training={"seed": 1})`."""
         try:
-            changed = self.but(**{name: getattr(self, name).but(**own) for name, own in sections.items()})
+            changed = self.but(
+                **{name: getattr(self, name).but(**changes) for name, changes in sections.items()}
+            )
             return changed.but(encoders=changed._encoders_implied())
         except ValidationError as error:
             raise SaanError(f"These settings cannot be used: {first_problem(error)}.") from error

@@ -22,17 +22,16 @@ class WorkerLostError(SaanError):
 
 
 class RowError(Exception):
-    """One post cannot be scored. `passing` says that a later try may succeed."""
+    """One post cannot be scored. `retryable` says that a later try may succeed."""
 
-    def __init__(self, reason: str, detail: str = "", *, passing: bool = False) -> None:
-        # Run records count errors by the part before the colon, so a reason holds none.
-        super().__init__(f"{reason}: {detail[:300]}" if detail else reason)
-        self.passing = passing
+    def __init__(self, reason: str, detail: str = "", *, retryable: bool = False) -> None:
+        # Scored files are searched for the part before the colon, so a reason holds none.
+        super().__init__(reason, detail[:300])
+        self.reason, self.detail, self.retryable = reason, detail[:300], retryable
 
-    @property
-    def reason(self) -> str:
-        return str(self).partition(":")[0]
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}" if self.detail else self.reason
 
     def detached(self) -> "RowError":
         """A copy without the traceback, whose frames keep a picture's bytes alive."""
-        return RowError(str(self), passing=self.passing)
+        return RowError(self.reason, self.detail, retryable=self.retryable)

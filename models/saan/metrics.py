@@ -133,7 +133,9 @@ def intervals(
         for _ in range(_RESAMPLES)
     ]
     values = {name: [draw[name] for draw in draws if draw[name] is not None] for name in draws[0]}
-    return {name: np.quantile(own, [0.025, 0.975]).tolist() if own else None for name, own in values.items()}
+    return {
+        name: np.quantile(drawn, [0.025, 0.975]).tolist() if drawn else None for name, drawn in values.items()
+    }
 
 
 def operating_points(scored: Scored, prevalence: float) -> list[dict[str, float | None]]:

@@ -42,8 +42,8 @@ def group(*options: Decorator) -> Callable[[Callable[..., Any]], Decorator]:
         def decorate(command: Callable[..., Any]) -> Any:
             @functools.wraps(command)
             def call(**values: Any) -> Any:
-                own = {name: values.pop(name) for name in inspect.signature(build).parameters}
-                return command(**values, **{build.__name__: build(**own)})
+                arguments = {name: values.pop(name) for name in inspect.signature(build).parameters}
+                return command(**values, **{build.__name__: build(**arguments)})
 
             return functools.reduce(lambda inner, decorator: decorator(inner), reversed(options), call)
 

@@ -12,7 +12,7 @@ from saan_cli.options.running import running
 
 if TYPE_CHECKING:
     from saan.config import RunOptions
-    from saan.scoring.options import ScoreOptions
+    from saan.inference.options import ScoreOptions
 
 
 @group(
@@ -31,7 +31,7 @@ def deciding(
     review_budget: int | None,
     running: "RunOptions",
 ) -> "ScoreOptions":
-    from saan.scoring.options import ScoreOptions
+    from saan.inference.options import ScoreOptions
 
     return ScoreOptions(
         **asdict(running),

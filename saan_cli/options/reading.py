@@ -9,7 +9,7 @@ import click
 from saan_cli.options.basics import Decorator, Number, group, option
 
 if TYPE_CHECKING:
-    from saan.pictures.sources import PictureAccess
+    from saan.content.pictures.sources import PictureAccess
     from saan.reading.options import ReadOptions
 
 
@@ -31,7 +31,7 @@ def pictures(
     fetch_seconds: float,
     user_agent: str | None,
 ) -> "PictureAccess":
-    from saan.pictures.sources import PictureAccess
+    from saan.content.pictures.sources import PictureAccess
     from saan.uris import is_uri
 
     if image_root and not is_uri(image_root):

@@ -23,7 +23,7 @@ Splits = tuple[list[Post], list[Post]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class DatasetSpec:
     read: Callable[[Path], Splits]
     language: Language
     published: published.Published
@@ -34,12 +34,12 @@ class Entry:
 
 
 DATASETS = {
-    "twitter": Entry(
+    "twitter": DatasetSpec(
         twitter.read_2015, "en", published.TWITTER_2015, (11_833, 1_932), _FILES_2015, _DIGEST_2015
     ),
-    "twitter-2016": Entry(
+    "twitter-2016": DatasetSpec(
         twitter.read_2016, "en", published.TWITTER_2016, (13_765, 1_110), _FILES_2016, _DIGEST_2016
     ),
     # The paper has 6,154 and 1,699. Copies differ a little in which pictures they hold.
-    "weibo": Entry(weibo.read, "zh", published.WEIBO, (5_500, 1_500), {}),
+    "weibo": DatasetSpec(weibo.read, "zh", published.WEIBO, (5_500, 1_500), {}),
 }

@@ -15,11 +15,11 @@ import filelock
 from more_itertools import one
 
 from saan.choices import Language
+from saan.content.pictures.decoding import decode_picture
 from saan.datasets import published, weibo
-from saan.datasets.catalogue import DATASETS, UPSTREAM, Entry, Splits
+from saan.datasets.catalogue import DATASETS, UPSTREAM, DatasetSpec, Splits
 from saan.errors import RowError, SaanError
 from saan.locations import cache_dir
-from saan.pictures.decoding import decode_picture
 from saan.reading.labelled import LabelledPosts
 
 
@@ -48,14 +48,14 @@ def load_dataset(name: str, data_dir: Path | None = None, limit: int | None = No
     )
 
 
-def _read(source: Entry, root: Path) -> Splits:
+def _read(source: DatasetSpec, root: Path) -> Splits:
     try:
         return source.read(root)
     except (KeyError, UnicodeError, csv.Error) as error:
         raise SaanError(f"The tables in {root} are not in this dataset's layout ({error!r}).") from error
 
 
-def _download(name: str, source: Entry) -> Path:
+def _download(name: str, source: DatasetSpec) -> Path:
     folder = cache_dir() / "datasets" / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(f"{folder}.lock"):
@@ -75,7 +75,7 @@ def _download(name: str, source: Entry) -> Path:
     return folder
 
 
-def _fetch_all(upstream: str, source: Entry, scratch: Path) -> Path:
+def _fetch_all(upstream: str, source: DatasetSpec, scratch: Path) -> Path:
     import pooch
 
     root = scratch / "corpus"

@@ -59,7 +59,7 @@ class Encoder(ABC):
     @cached_property
     def cache_key(self) -> bytes:
         # Local weights have no revision, so their files' times stand in for one.
-        files = (file for own in fields(self) for file in _local_files(getattr(self, own.name)))
+        files = (file for setting in fields(self) for file in _local_files(getattr(self, setting.name)))
         times = [file.stat().st_mtime_ns for file in files if file.exists()]
         identity = (self, self.version, self.hardware.precision, self.hardware.dtype, times)
         return hashlib.sha256(repr(identity).encode()).digest()[:16]
@@ -89,7 +89,7 @@ class TextEncoder(Encoder):
 
     def encode(self, inputs: Sequence[str]) -> list[Features]:
         ids, encoded = self.network.tokenizer(inputs), dict[int, Features]()
-        lengths = [len(own) for own in ids]
+        lengths = [len(text_ids) for text_ids in ids]
         by_length = sorted(range(len(ids)), key=lengths.__getitem__)
         most_tokens = self.hardware.batch_size * _TOKENS_FOR_A_PICTURE
         for rows in constrained_batches(by_length, most_tokens, get_len=lengths.__getitem__, strict=False):

@@ -56,7 +56,9 @@ def _read_tensor(path: Path, name: str) -> Tensor:
     try:
         # Each tensor maps the file anew, so that the pages which were read go when it does.
         with safe_open(path, "pt") as file:
-            for found in {root + own for root in _ROOTS for own in (name, older)} & set(file.keys()):
+            for found in {root + spelling for root in _ROOTS for spelling in (name, older)} & set(
+                file.keys()
+            ):
                 return file.get_tensor(found)
     except (OSError, SafetensorError) as error:
         raise SaanError(f"Cannot load the model's backbones: {path}: {str(error)[:300]}") from error

@@ -9,6 +9,10 @@ from functools import cache, partial
 import torch
 from more_itertools import constrained_batches
 
+from saan.content.keys import picture_key, text_key
+from saan.content.pictures.decoding import decode_picture
+from saan.content.pictures.sources import CONCURRENT_DOWNLOADS, load_picture
+from saan.content.text import clean_text
 from saan.encoders.cache import FeatureCache
 from saan.encoders.distinct import Batch, DistinctInputs, Unseen
 from saan.encoders.encoder import Encoder, Output, PictureEncoder, TextEncoder
@@ -16,13 +20,9 @@ from saan.encoders.features import Encoded, EncodedPost, Features
 from saan.encoders.runtime import Runtime
 from saan.errors import RowError
 from saan.hardware import torch_threads
-from saan.keys import picture_key, text_key
 from saan.limits import MAX_PICTURES
-from saan.pictures.decoding import decode_picture
-from saan.pictures.sources import CONCURRENT_DOWNLOADS, load_picture
 from saan.progress import StageTimer
 from saan.reading.posts import PictureSource, Post
-from saan.reading.text import clean_text
 
 _BATCHES_FOR_A_LANE = 6
 _CHUNK_BYTES = 128 * 2**20
@@ -99,15 +99,19 @@ class PostEncoder:
         texts = [clean_text(post.text) for post in posts]
         by_length = {text_key(t): t for t in sorted(set(texts) - {""}, key=lambda t: (len(t.encode()), t))}
         started: dict[Encoder, Mapping[bytes, Features | Batch]] = {
-            encoder: own.start({key: own.find(key) or Unseen(text) for key, text in by_length.items()})
-            for encoder, own in self.distinct.items()
+            encoder: distinct.start(
+                {key: distinct.find(key) or Unseen(text) for key, text in by_length.items()}
+            )
+            for encoder, distinct in self.distinct.items()
             if isinstance(encoder, TextEncoder)
         }
         read = dict(zip(sources, decoding, strict=True))
         pictures = [view for found in read.values() if isinstance(found, list) for view in found]
-        for encoder, own in self.distinct.items():
+        for encoder, distinct in self.distinct.items():
             if isinstance(encoder, PictureEncoder):
-                started[encoder] = own.start({picture.key: picture.inputs[encoder] for picture in pictures})
+                started[encoder] = distinct.start(
+                    {picture.key: picture.inputs[encoder] for picture in pictures}
+                )
         keys = {
             source: found if isinstance(found, RowError) else [view.key for view in found]
             for source, found in read.items()
@@ -125,8 +129,8 @@ class PostEncoder:
     def _decode(self, data: bytes) -> _Decoded:
         key, at_side = picture_key(data), cache(partial(decode_picture, data))
         inputs: dict[Encoder, Features | Batch | Unseen] = {
-            encoder: own.find(key) or Unseen(encoder.prepare(at_side(encoder.side)))
-            for encoder, own in self.distinct.items()
+            encoder: distinct.find(key) or Unseen(encoder.prepare(at_side(encoder.side)))
+            for encoder, distinct in self.distinct.items()
             if isinstance(encoder, PictureEncoder)
         }
         if not inputs:
@@ -134,7 +138,7 @@ class PostEncoder:
         return _Decoded(key, inputs)
 
     def _finish(self, chunk: _Chunk) -> list[EncodedPost]:
-        done = {encoder: self.distinct[encoder].finish(own) for encoder, own in chunk.started.items()}
+        done = {encoder: self.distinct[encoder].finish(started) for encoder, started in chunk.started.items()}
         outputs = [(name, done[encoder], part) for name, (encoder, part) in self.wanted.items()]
 
         def gather(keys: list[bytes] | RowError) -> Encoded | RowError:
@@ -143,8 +147,8 @@ class PostEncoder:
             items = []
             for key in keys:
                 features = {}
-                for name, own, part in outputs:
-                    if isinstance(found := own.get(key), RowError):
+                for name, by_key, part in outputs:
+                    if isinstance(found := by_key.get(key), RowError):
                         return found
                     if found:
                         features[name] = found[part]
@@ -173,7 +177,7 @@ def _assemble(
         error, text = error or text, None
     failures = [place for place in places if isinstance(place, RowError)]
     if places and len(failures) == len(places):
-        error = error or max(failures, key=lambda failure: failure.passing)
+        error = error or max(failures, key=lambda failure: failure.retryable)
     if not places and not cleaned:
         error = error or RowError("post has neither words nor a picture")
     if len(post.pictures) > MAX_PICTURES:

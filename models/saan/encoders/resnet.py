@@ -74,11 +74,17 @@ class ResNetRegions(PictureEncoder):
     def encode(self, inputs: Sequence[_Pixels]) -> list[Features]:
         boxes = [self.network.finder(picture.whole) for picture in inputs]
         if self.config.region_features == "cropped":
-            crops = (self._crops(picture, own) for picture, own in zip(inputs, boxes, strict=True))
+            crops = (
+                self._crops(picture, picture_boxes)
+                for picture, picture_boxes in zip(inputs, boxes, strict=True)
+            )
             return [{"sequence": self._feature_maps(batch).mean((2, 3)).cpu().half()} for batch in crops]
         maps = self._feature_maps(torch.stack([picture.squeezed for picture in inputs]))
         pooled = pool_boxes(maps, pad(boxes, maps.device)[0]).cpu().half()
-        return [{"sequence": regions[: len(own)]} for regions, own in zip(pooled, boxes, strict=True)]
+        return [
+            {"sequence": regions[: len(picture_boxes)]}
+            for regions, picture_boxes in zip(pooled, boxes, strict=True)
+        ]
 
     def _feature_maps(self, pixels: Tensor) -> Tensor:
         normalised = self.network.normalise(to_device(pixels, self.hardware.device))

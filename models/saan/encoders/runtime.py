@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from saan.config import RunOptions
+from saan.content.pictures.sources import PictureAccess
 from saan.hardware import Hardware, choose_hardware
-from saan.pictures.sources import PictureAccess
 
 
 @dataclass(frozen=True)

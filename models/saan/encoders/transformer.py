@@ -39,7 +39,7 @@ class Linear:
 
     def __call__(self, rows: Tensor) -> Tensor:
         rows = rows.to(self.weights[0].dtype)
-        parts = [functional.linear(rows, *own) for own in zip(self.weights, self.biases, strict=True)]
+        parts = [functional.linear(rows, *pair) for pair in zip(self.weights, self.biases, strict=True)]
         return _joined(parts, 1)
 
 
@@ -129,10 +129,10 @@ class Pretrained(nn.Module):
         """A stem is a weight's name without its last word, `weight` or `bias`."""
         weights, biases = ([stem + part for stem in stems] for part in ("weight", "bias"))
         if self.hardware.precision == "int8":
-            weight, bias = (_joined([stored(name) for name in own]).float() for own in (weights, biases))
+            weight, bias = (_joined([stored(name) for name in names]).float() for names in (weights, biases))
             return Int8Linear(weight, bias)
         dtype = self.hardware.dtype
-        return Linear(*([self.take(stored, name, dtype) for name in own] for own in (weights, biases)))
+        return Linear(*([self.take(stored, name, dtype) for name in names] for names in (weights, biases)))
 
     def take_layers(self, take_layer: Callable[[str], Layer], names: Iterable[str]) -> list[Layer]:
         if self.hardware.precision != "int8":  # An optimiser's state relies on the parameters' order.

@@ -9,11 +9,11 @@ from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime
 from saan.encoders.selection import channels_of, model_features
 from saan.reading.labelled import LabelledPosts
-from saan.training.design import Design, gram_rarity, read_blocks
-from saan.training.examples import encode_examples
-from saan.training.linear_search import BASELINE_MIXES, LinearSearch, blocks_in
-from saan.training.logistic import predict
-from saan.training.priors import suspect_direction
+from saan.training.data.examples import encode_examples
+from saan.training.linear.design import Design, gram_idf, read_blocks
+from saan.training.linear.logistic import predict
+from saan.training.linear.priors import suspect_direction
+from saan.training.linear.search import BASELINE_MIXES, LinearSearch, blocks_in
 from saan.training.run import plan_training
 
 
@@ -30,8 +30,8 @@ def baseline_scores(
     encoder, channels = PostEncoder(wanted, runtime), channels_of(wanted)
     examples, tested = encode_examples(training, encoder), list(flatten(encoder.encode(test.posts())))
     plan, _ = plan_training(config, examples, encode_examples(validation, encoder) if validation else None)
-    names, rarity = blocks_in(list(flatten(BASELINE_MIXES.values()))), gram_rarity(examples.posts)
-    raw, unseen = (read_blocks(posts, channels, names, rarity) for posts in (plan.posts, tested))
+    names, idf = blocks_in(list(flatten(BASELINE_MIXES.values()))), gram_idf(examples.posts)
+    raw, unseen = (read_blocks(posts, channels, names, idf) for posts in (plan.posts, tested))
     design = Design(raw, plan.training_rows, suspect_direction(config, runtime))
     scores = {"majority": np.full(len(tested), examples.is_fake.mean())}
     for name, mixes in BASELINE_MIXES.items():

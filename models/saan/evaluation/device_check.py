@@ -15,12 +15,12 @@ from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime
 from saan.encoders.selection import channels_of, model_features
 from saan.hardware import Hardware, choose_hardware
-from saan.model import Model
+from saan.inference.model import Model
+from saan.inference.post_classifier import PostClassifier
 from saan.reading.labelled import LabelledPosts
 from saan.reading.posts import Post
-from saan.scoring.post_classifier import PostClassifier
-from saan.training.examples import encode_examples
-from saan.training.loop import Trainee, train_epoch
+from saan.training.data.examples import encode_examples
+from saan.training.network.loop import Trainee, train_epoch
 
 _POSTS = 16
 

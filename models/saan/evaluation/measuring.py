@@ -11,14 +11,14 @@ import torch
 from saan import metrics
 from saan.encoders.runtime import Runtime
 from saan.errors import SaanError
+from saan.inference.decision_rule import DecisionRule, decision_rule
+from saan.inference.model import Model, short_hashes
+from saan.inference.options import ScoreOptions
+from saan.inference.post_classifier import PostClassifier, Score
 from saan.metrics import Scored
-from saan.model import Model, short_hashes
 from saan.progress import progress_bar
 from saan.reading.labelled import LabelledPosts
-from saan.scoring.options import ScoreOptions
-from saan.scoring.post_classifier import PostClassifier, Score
-from saan.scoring.verdicts import DecisionRule, decision_rule
-from saan.training.examples import picture_group, skip_reason
+from saan.training.data.examples import picture_group, skip_reason
 
 
 class _Row(NamedTuple):

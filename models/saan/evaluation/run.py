@@ -7,10 +7,10 @@ from typing import Any
 from saan.datasets.source import LabelledSource
 from saan.encoders.runtime import make_runtime
 from saan.evaluation.measuring import Evaluation, compare, evaluate
+from saan.inference.model import Model, load_model
+from saan.inference.options import ScoreOptions
 from saan.metrics import headline
-from saan.model import Model, load_model
 from saan.reading.labelled import LabelledPosts
-from saan.scoring.options import ScoreOptions
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,6 @@ def _baseline_figures(
     )
     scores = baseline_scores(model.settings.config, training, validation, posts, runtime)
     return {
-        name: headline(replace(evaluation.scored, p_fake=own[evaluation.rows], threshold=0.5))
-        for name, own in scores.items()
+        name: headline(replace(evaluation.scored, p_fake=p_fake[evaluation.rows], threshold=0.5))
+        for name, p_fake in scores.items()
     }

@@ -66,9 +66,9 @@ class CoAttention(nn.Module):
         text = self.text_image(text, self._keys(text, text_mask, regions), regions, region_mask)
         return text, regions
 
-    def _keys(self, own: Tensor, own_mask: Tensor, other: Tensor) -> Tensor:
+    def _keys(self, keys: Tensor, key_mask: Tensor, other: Tensor) -> Tensor:
         if not self.as_printed:
             return other
         # The paper pairs key i of one modality with value i of the other, both padded to 31. Padded values
         # are masked, so fitting the keys to the values' length gives the same result.
-        return nn.functional.pad(own * own_mask[..., None], (0, 0, 0, other.shape[1] - own.shape[1]))
+        return nn.functional.pad(keys * key_mask[..., None], (0, 0, 0, other.shape[1] - keys.shape[1]))

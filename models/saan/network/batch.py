@@ -64,8 +64,8 @@ def _modality(
     def feature(name: str, absent: Tensor) -> list[Tensor]:
         found = [item.features.get(name) if item else None for item in items]
         # While CLIP is being trained, its embeddings are on the device already.
-        absent = absent.to(next((own for own in found if own is not None), absent))
-        return [absent if own is None else own for own in found]
+        absent = absent.to(next((value for value in found if value is not None), absent))
+        return [absent if value is None else value for value in found]
 
     padded, mask = pad(feature(sequence[0], torch.zeros(1, sequence[1])), device)
     embeddings = to_device(torch.stack(feature(clip[0], torch.zeros(clip[1]))), device)

@@ -46,11 +46,11 @@ def dense_block(batch: Batch, name: str) -> Tensor:
     return text.clip.new_ones(len(batch.words), 1)
 
 
-def hashed_block(batch: Batch, name: str, rarity: Tensor | None) -> tuple[Tensor, Tensor]:
-    """[batch, pieces] buckets and their values, a unit vector for each text. `rarity` weighs the grams."""
+def hashed_block(batch: Batch, name: str, idf: Tensor | None) -> tuple[Tensor, Tensor]:
+    """[batch, pieces] buckets and their values, a unit vector for each text. `idf` weighs the grams."""
     present = batch.text.present
     buckets, mask = pad([torch.from_numpy(HASHED[name](text)) for text in batch.words], present.device)
-    values = mask * rarity[buckets] if rarity is not None and name == "grams" else mask.float()
+    values = mask * idf[buckets] if idf is not None and name == "grams" else mask.float()
     return buckets, _unit(values, present)
 
 
@@ -62,6 +62,7 @@ class LinearPath(nn.Module):
     """One set of weights for each status. They are fitted apart from the network and take no gradient."""
 
     # The inverse document frequency of each gram in the training texts.
+    # The idf of each gram, under the name that model files store.
     rarity: Tensor | None
 
     def __init__(self, channels: Channels, blocks: Sequence[str]) -> None:

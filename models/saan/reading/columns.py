@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from saan.content.pictures.values import picture_sources
 from saan.errors import RowError
-from saan.pictures.values import picture_sources
 from saan.reading.fields import value_at
-from saan.reading.json_values import from_json_text
+from saan.reading.formats.json_values import from_json_text
 from saan.reading.posts import Post
 
 
@@ -51,7 +51,7 @@ def make_post(row: Mapping[str, Any], roles: Mapping[str, str], base: str) -> Po
 def _words(value: Any, between: str) -> str | None:
     """Telegram's text is a list of strings and {type, text} pieces, which outputs keep as JSON text."""
     if isinstance(listed := from_json_text(value), list):
-        pieces = [own if _is_piece(own := from_json_text(piece)) else piece for piece in listed]
+        pieces = [parsed if _is_piece(parsed := from_json_text(piece)) else piece for piece in listed]
         if any(map(_is_piece, pieces)):
             return "".join(_as_text(piece["text"] if _is_piece(piece) else piece) or "" for piece in pieces)
     if isinstance(value, list):

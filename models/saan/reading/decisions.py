@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from saan.config import first_problem
+from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.values import picture_sources
 from saan.errors import RowError, SaanError
-from saan.pictures.sources import PictureAccess
-from saan.pictures.values import picture_sources
 from saan.reading.originals import PicturesOfRow, ScoredInput
 from saan.reading.posts import Post
 from saan.reading.reader import PostFile
@@ -104,7 +104,7 @@ def _with_pictures(
         for row, originals in source.pictures_at(list(by_row), access):
             yield from posts_at(row, originals)
     except SaanError as error:
-        if all(decision.pictures is None for own in by_row.values() for decision in own):
+        if all(decision.pictures is None for decisions in by_row.values() for decision in decisions):
             raise SaanError(f"These decisions hold no pictures, and so need their input. {error}") from error
         gone = PicturesOfRow({}, RowError("post's picture is neither in its decision nor in its input"))
         for row in list(by_row):

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from saan.arrow_types import is_list
-from saan.reading.json_values import from_json_text
+from saan.reading.formats.json_values import from_json_text
 
 
 def top_column(name: str, columns: Collection[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from saan.pictures.sources import PictureAccess
+from saan.content.pictures.sources import PictureAccess
 from saan.reading.columns import Columns
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from more_itertools import chunked, consecutive_groups
 
+from saan.content.keys import picture_key
+from saan.content.pictures.sources import PictureAccess, load_picture
 from saan.errors import RowError
-from saan.keys import picture_key
 from saan.limits import MAX_PICTURES
-from saan.pictures.sources import PictureAccess, load_picture
 from saan.reading.columns import Columns
+from saan.reading.files import find_files
 from saan.reading.posts import Post
 from saan.reading.reader import PostFile
-from saan.storage import find_files
 from saan.uris import is_uri
 
 _POSTS_LOADED_AT_ONCE = 8
@@ -46,7 +46,7 @@ class ScoredInput:
         access = replace(access, root=access.root or self.image_root)
         columns = Columns(id="none", text="none", image=self.image_column)
         file = PostFile(find_files([self._present_location()])[0], columns, limit=max(rows) + 1)
-        spans = [range(own[0], own[-1] + 1) for own in map(list, consecutive_groups(sorted(rows)))]
+        spans = [range(span[0], span[-1] + 1) for span in map(list, consecutive_groups(sorted(rows)))]
         left = set(rows)
         with ThreadPoolExecutor(_POSTS_LOADED_AT_ONCE) as pool:
             for chunk in chunked(file.posts_at(spans), _POSTS_LOADED_AT_ONCE):

@@ -1,12 +1,30 @@
 """A post as read from a file, before anything is decoded."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
 from saan.errors import RowError
 from saan.limits import MAX_PICTURES
 
 # A picture, and the folder or URI at which its path starts.
 PictureSource = tuple[bytes | str | RowError, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """Who gave a post its label, and when."""
+
+    # A row that the team labelled, a decision from the review page, or a fact check that others published.
+    origin: Literal["row", "decision", "published"] = "row"
+    # With a time zone. A day without a time stands for its last second.
+    date: datetime | None = None
+    publisher: str | None = None
+    title: str | None = None
+    # In the publisher's own words.
+    rating: str | None = None
+    # The same for all decisions on one post, whichever copies of its pictures they hold.
+    post_key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +42,11 @@ class Post:
     # Where its fact check is published.
     url: str | None = None
     error: RowError | None = None
+    # The addresses that it shares, beside any in its text.
+    links: tuple[str, ...] = ()
+    # PDQ hashes of its pictures, as they were given.
+    pdq: tuple[str, ...] = ()
+    check: Check = Check()
 
     @property
     def sources(self) -> list[PictureSource]:

@@ -12,10 +12,10 @@ from saan.errors import RowError, UnreadableFileError
 from saan.file_kinds import UNPACKING_ERRORS
 from saan.reading.columns import Columns, make_post
 from saan.reading.fields import columns_read, top_column
-from saan.reading.formats import open_rows
+from saan.reading.files import InputFile, find_files
+from saan.reading.formats.rows import open_rows
 from saan.reading.posts import Post
 from saan.reading.roles import find_roles
-from saan.storage import InputFile, find_files
 
 _DECISION_FIELDS = {"source_file", "source_row", "picture_hash", "label"}
 

@@ -11,7 +11,7 @@ from saan.errors import ColumnError, RowError
 from saan.file_kinds import PICTURE_NAME
 from saan.reading.columns import Columns
 from saan.reading.fields import dotted_types, top_column, value_at
-from saan.reading.json_values import from_json_text
+from saan.reading.formats.json_values import from_json_text
 
 # Gives the rows, with at least these columns.
 ReadRows = Callable[[Sequence[str]], Iterator[dict[str, Any] | RowError]]

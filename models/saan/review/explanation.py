@@ -32,21 +32,29 @@ class Explanation:
     def paragraphs(self) -> list[list[str]]:
         """The sentences on each post."""
         return [
-            [introduction(own.post), *score_sentences(own), *match_sentences(own), queue_sentence(own.post)]
-            for own in self._inquiry.findings
+            [
+                introduction(findings.post),
+                *score_sentences(findings),
+                *match_sentences(findings),
+                queue_sentence(findings.post),
+            ]
+            for findings in self._inquiry.findings
         ]
 
     def write(self, page: Path) -> None:
         posts = [
             {
-                "id": own.post.id,
-                "row": own.post.row,
-                "file": own.post.origin.source.location,
-                "text": own.post.text,
-                "pictures": own.post.pictures,
-                "evidence": evidence(own),
-                "closing": [*([] if own.known else match_sentences(own)), queue_sentence(own.post)],
+                "id": findings.post.id,
+                "row": findings.post.row,
+                "file": findings.post.origin.source.location,
+                "text": findings.post.text,
+                "pictures": findings.post.pictures,
+                "evidence": evidence(findings),
+                "closing": [
+                    *([] if findings.known else match_sentences(findings)),
+                    queue_sentence(findings.post),
+                ],
             }
-            for own in self._inquiry.findings
+            for findings in self._inquiry.findings
         ]
         write_page(page, "explanation.html.jinja", self._inquiry, {"posts": posts}, title=self._name)

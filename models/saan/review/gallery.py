@@ -10,10 +10,10 @@ from math import ceil, isqrt, sqrt
 from more_itertools import chunked, map_reduce
 from PIL import Image
 
+from saan.content.keys import picture_key
+from saan.content.pictures.decoding import as_jpeg, decode_picture, read_header
+from saan.content.pictures.sources import PictureAccess
 from saan.errors import SaanError
-from saan.keys import picture_key
-from saan.pictures.decoding import as_jpeg, decode_picture, read_header
-from saan.pictures.sources import PictureAccess
 from saan.reading.originals import ScoredInput
 from saan.review.scan import Group, Origin, ScoredPost
 
@@ -30,7 +30,7 @@ _LONGEST_RATIO = 4
 
 
 @dataclass(frozen=True)
-class Copy:
+class PagePicture:
     width: int
     height: int
     data: str
@@ -49,13 +49,15 @@ class Gallery:
 
     access: PictureAccess
     notes: list[str]
-    copies: dict[str, Copy] = field(default_factory=dict)
+    copies: dict[str, PagePicture] = field(default_factory=dict)
     originals: dict[str, bytes] = field(default_factory=dict)
 
     def add_groups(self, groups: Sequence[Group], originals_kept: Collection[str | None]) -> None:
         wanted = _wanted_pictures(groups)
-        full_size = min(_PAGE_PIXELS / max(sum(own.share for own in wanted.values()), 1), _MOST_PIXELS)
-        pixels = {name: max(full_size * own.share, _LEAST_PIXELS) for name, own in wanted.items()}
+        full_size = min(
+            _PAGE_PIXELS / max(sum(picture.share for picture in wanted.values()), 1), _MOST_PIXELS
+        )
+        pixels = {name: max(full_size * picture.share, _LEAST_PIXELS) for name, picture in wanted.items()}
         with ThreadPoolExecutor() as pool:
             for chunk in map(dict, chunked(self._find(wanted), 8)):
                 copies = pool.map(shrunk, chunk.values(), [pixels[name] for name in chunk])
@@ -77,8 +79,8 @@ class Gallery:
 
     def _find(self, wanted: Mapping[str, _Wanted]) -> Iterable[tuple[str, bytes]]:
         by_origin = defaultdict[Origin, dict[str, int]](dict)
-        for name, own in wanted.items():
-            for origin, row in own.rows.items():
+        for name, picture in wanted.items():
+            for origin, row in picture.rows.items():
                 by_origin[origin][name] = row
         left, problems = set(wanted), dict[str, str]()
         for origin, rows in by_origin.items():
@@ -95,7 +97,7 @@ class Gallery:
             self.notes.append(f"Pictures are not shown ({count:,} of {len(wanted):,}): {problem}.")
 
 
-def shrunk(data: bytes, most_pixels: float) -> Copy:
+def shrunk(data: bytes, most_pixels: float) -> PagePicture:
     """The picture in its own shape, never enlarged. A JPEG that is small enough stays as it is."""
     if header := read_header(data):
         short, long, is_jpeg = header
@@ -107,7 +109,7 @@ def shrunk(data: bytes, most_pixels: float) -> Copy:
     size = (long, short) if picture.width > picture.height else (short, long)
     if not is_jpeg or len(data) > most_pixels * _JPEG_BYTES_A_PIXEL:
         data = as_jpeg(picture.resize(size, Image.Resampling.BICUBIC), _JPEG_QUALITY)
-    return Copy(*size, "data:image/jpeg;base64," + base64.b64encode(data).decode())
+    return PagePicture(*size, "data:image/jpeg;base64," + base64.b64encode(data).decode())
 
 
 def _wanted_pictures(groups: Sequence[Group]) -> dict[str, _Wanted]:
@@ -117,9 +119,9 @@ def _wanted_pictures(groups: Sequence[Group]) -> dict[str, _Wanted]:
             is_near_copy = _is_near_copy(post, group.posts[0])
             share = 1 if post.scores.review_reason and not is_near_copy else _SHARE_OF_OTHERS
             for name in post.pictures:
-                own = wanted.setdefault(name, _Wanted(share))
-                own.share = max(own.share, share)
-                own.rows.setdefault(post.origin, post.row)
+                picture = wanted.setdefault(name, _Wanted(share))
+                picture.share = max(picture.share, share)
+                picture.rows.setdefault(post.origin, post.row)
             needed.update(() if is_near_copy else post.pictures)
     near_copies = [name for name in wanted if name not in needed]
     for name in near_copies[max(_MOST_WITH_NEAR_COPIES - len(needed), 0) :]:

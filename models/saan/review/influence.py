@@ -9,13 +9,13 @@ from more_itertools import divide
 from PIL import Image
 from PIL.ImageFilter import GaussianBlur
 
-from saan.pictures.decoding import as_jpeg, decode_picture
+from saan.content.pictures.decoding import as_jpeg, decode_picture
+from saan.content.text import clean_text
+from saan.inference.decision_rule import DecisionRule
+from saan.inference.post_classifier import PostClassifier, Score
 from saan.probabilities import log_odds
 from saan.reading.posts import Post
-from saan.reading.text import clean_text
 from saan.review.findings import GRID, Influence, Span
-from saan.scoring.post_classifier import PostClassifier, Score
-from saan.scoring.verdicts import DecisionRule
 
 # A longer text is removed a few words at a time.
 _MOST_SPANS = 30
@@ -25,7 +25,7 @@ _SUREST = 1 - 1e-12
 
 
 @dataclass(frozen=True)
-class Parts:
+class SplitPost:
     """A post as spans of words and a grid of cells, any of which can be taken out."""
 
     spans: list[str]
@@ -46,10 +46,10 @@ class Parts:
         return (as_jpeg(Image.composite(flat, self.image, mask.filter(GaussianBlur(8))), 95),)
 
 
-def split_post(text: str | None, picture: bytes | None) -> Parts:
+def split_post(text: str | None, picture: bytes | None) -> SplitPost:
     words = _WORD.findall(clean_text(text))
     spans = ["".join(span) for span in divide(min(len(words), _MOST_SPANS), words)] if words else []
-    return Parts(spans, decode_picture(picture, _SIDE) if picture else None)
+    return SplitPost(spans, decode_picture(picture, _SIDE) if picture else None)
 
 
 def measure_influence(
@@ -82,5 +82,7 @@ def _effect(whole: Score, without: Score) -> float:
     """0 where nothing that can be scored is left, as of a post of one word."""
     if whole.p_fake is None or without.p_fake is None:
         return 0
-    before, after = (log_odds(min(max(own, 1 - _SUREST), _SUREST)) for own in (whole.p_fake, without.p_fake))
+    before, after = (
+        log_odds(min(max(p_fake, 1 - _SUREST), _SUREST)) for p_fake in (whole.p_fake, without.p_fake)
+    )
     return round(before - after, 3)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from saan.bank.store import Shown, open_bank
 from saan.config import RunOptions
+from saan.content.pictures.sources import PictureAccess
 from saan.errors import SaanError
-from saan.matching.bank import Shown, open_bank
-from saan.pictures.sources import PictureAccess
 from saan.review.findings import Findings, Known
 from saan.review.gallery import Gallery
 from saan.review.scan import Group, ScoredPost
@@ -33,9 +33,11 @@ class Inquiry:
         self.groups, self._options = groups, options
         self.notes: list[str] = []
         self.findings = [Findings(group.posts[0]) for group in groups]
-        scored = [own for own in self.findings[:explained] if own.post.scores.p_fake is not None]
+        scored = [
+            findings for findings in self.findings[:explained] if findings.post.scores.p_fake is not None
+        ]
         self.gallery = Gallery(options.pictures, self.notes)
-        self.gallery.add_groups(groups, {_scored_picture(own.post) for own in scored})
+        self.gallery.add_groups(groups, {_scored_picture(findings.post) for findings in scored})
         self._look_up_matches()
         self._ask_models(scored)
 
@@ -49,7 +51,9 @@ class Inquiry:
             try:
                 with open_bank(folder) as bank:
                     for findings in matched:
-                        findings.known = [self._completed(own, bank.shown(own.id)) for own in findings.known]
+                        findings.known = [
+                            self._completed(known, bank.shown(known.id)) for known in findings.known
+                        ]
             except SaanError as error:
                 self.notes.append(f"Known pictures and claims are not shown. {error}")
 
@@ -63,19 +67,19 @@ class Inquiry:
         by_model = defaultdict[str, list[Findings]](list)
         for findings in scored:
             by_model[findings.post.scores.model_id].append(findings)
-        for model_id, own in by_model.items():
+        for model_id, of_model in by_model.items():
             try:
-                self._ask_model(model_id, own)
+                self._ask_model(model_id, of_model)
             except SaanError as error:
                 self.notes.append(f"Scores are not explained. {error}")
 
     def _ask_model(self, model_id: str, scored: Sequence[Findings]) -> None:
         # These bring in torch, which a page without explanations does not need.
         from saan.encoders.runtime import make_runtime
-        from saan.model import load_model
+        from saan.inference.decision_rule import DecisionRule
+        from saan.inference.model import load_model
+        from saan.inference.post_classifier import PostClassifier
         from saan.review.influence import measure_influence
-        from saan.scoring.post_classifier import PostClassifier
-        from saan.scoring.verdicts import DecisionRule
 
         model = load_model(self._options.model or scored[0].post.origin.provenance.model_folder)
         if model.id != model_id:

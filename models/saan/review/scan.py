@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 from saan.errors import SaanError
 from saan.reading.columns import make_post
 from saan.reading.fields import columns_read, renamed_roles, top_column
-from saan.scoring.destination import Provenance, Source, read_provenance
-from saan.storage import SCORED_SUFFIX
+from saan.reading.files import SCORED_SUFFIX
+from saan.scanning.output.destination import Provenance, Source, read_provenance
 
 _BATCH_ROWS = 8192
 _URGENCY = [("needs_review", "descending"), ("review_priority", "descending"), ("repost_group", "ascending")]
@@ -71,7 +71,7 @@ class ScoredPost:
     @property
     def pictures(self) -> list[str]:
         """The hashes of those that could be read."""
-        return [own for own in self.scores.picture_hashes or [self.scores.picture_hash] if own]
+        return [picture for picture in self.scores.picture_hashes or [self.scores.picture_hash] if picture]
 
     @property
     def reasons(self) -> list[str]:
@@ -153,7 +153,9 @@ class Scan:
             origins = [origin for origin in self.origins if origin.scored == path]
             present = pq.read_schema(path).names
             scores = [f.name for f in fields(Scores) if f.name in present or f.default is not None]
-            words = {top_column(name, present) or name for own in origins for name in own.word_roles.values()}
+            words = {
+                top_column(name, present) or name for origin in origins for name in origin.word_roles.values()
+            }
             for origin, batch, rows in _by_origin(_batches(path, [*scores, *words]), origins):
                 mask = np.asarray(wanted(origin, batch, rows), bool)
                 batch, roles = batch.filter(mask), origin.word_roles

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from saan.model import Calibration, Model
+from saan.inference.model import Calibration, Model
 from saan.network.batch import STATUSES
 from saan.network.classifier import Classifier
 from saan.network.linear_path import LinearPath
-from saan.training.logistic import Coefficients
+from saan.training.linear.logistic import Coefficients
 
 ByStatus = Mapping[str, Coefficients]
 
@@ -32,17 +32,19 @@ def with_corrections(
     *,
     linear: ByStatus | None = None,
     claim: ByStatus | None = None,
-    rarity: Tensor | None = None,
+    idf: Tensor | None = None,
 ) -> Model:
-    """A copy with these weights added to its two linear paths. `rarity` is for grams that it lacks so far."""
+    """A copy with these weights added to its two linear paths. `idf` is for grams that it lacks so far."""
     settings, added = model.settings, {"linear": linear or {}, "claim": claim or {}}
     blocks: dict[str, Any] = {
-        path: sorted({*getattr(settings.parts, path), *(name for own in weights.values() for name in own)})
+        path: sorted(
+            {*getattr(settings.parts, path), *(name for blocks in weights.values() for name in blocks)}
+        )
         for path, weights in added.items()
     }
     parts = settings.parts.but(**blocks)
     classifier = Classifier(settings.config.network, settings.channels, parts).eval()
-    fresh = classifier.state_dict() | ({} if rarity is None else {"linear_path.rarity": rarity})
+    fresh = classifier.state_dict() | ({} if idf is None else {"linear_path.rarity": idf})
     state = fresh | model.classifier.state_dict()
     classifier.load_state_dict({name: state[name] for name in classifier.state_dict()})
     for path, weights in ((classifier.linear_path, linear), (classifier.claim_path, claim)):
@@ -51,7 +53,7 @@ def with_corrections(
     return replace(model, settings=settings.but(parts=parts), classifier=classifier)
 
 
-def with_first_question(model: Model, weights: ByStatus, calibration: Calibration) -> Model:
+def with_claim_detector(model: Model, weights: ByStatus, calibration: Calibration) -> Model:
     """These weights replace the model's own. It gives no verdict on a kind of post that has neither."""
     parts = model.settings.parts
     if not parts.claim:
@@ -61,9 +63,9 @@ def with_first_question(model: Model, weights: ByStatus, calibration: Calibratio
     changes = {
         status: {
             name: values - read_weights(model.classifier.claim_path, status).get(name, 0)
-            for name, values in own.items()
+            for name, values in blocks.items()
         }
-        for status, own in weights.items()
+        for status, blocks in weights.items()
     }
     settings = model.settings.but(parts=parts, feed_calibration=calibration)
     return with_corrections(replace(model, settings=settings), claim=changes)

@@ -5,10 +5,10 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.metrics import precision_recall_curve
 
-from saan.model import Calibration
+from saan.inference.model import Calibration
 from saan.probabilities import score_histogram
-from saan.training.examples import picture_indices
-from saan.training.splits import Plan
+from saan.training.data.examples import picture_indices
+from saan.training.data.splits import Plan
 
 # Keeps the weights finite when a few held-out posts happen to be separable.
 _MOST_WEIGHT = 4.0
@@ -31,7 +31,7 @@ def fit_path_weights(
     [alone], together = _slopes(plan, rows, paths[:, :1], [1]), _slopes(plan, rows, paths, [1, 0])
     gains = plan.weights * (plan.losses(alone * linear) - plan.losses(paths @ together))
     if len(plan.splits) > 1:  # An event's posts gain or lose together, so a fold is one observation.
-        observed = np.array([gains[np.intersect1d(own, rows)].sum() for _, own in plan.splits])
+        observed = np.array([gains[np.intersect1d(held_out, rows)].sum() for _, held_out in plan.splits])
     else:
         observed = np.bincount(picture_indices([plan.posts[row] for row in rows]), gains[rows])
     is_clear = observed.sum() > 2 * observed.std() * len(observed) ** 0.5

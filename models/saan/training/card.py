@@ -2,7 +2,7 @@
 
 import jinja2
 
-from saan.model import Model
+from saan.inference.model import Model
 
 
 def write_card(model: Model) -> str:

@@ -16,16 +16,16 @@ from torch import Tensor
 
 from saan.encoders.runtime import Runtime
 from saan.errors import SaanError
-from saan.model import Model
+from saan.inference.model import Model
 from saan.training.assembly import read_weights, with_corrections
-from saan.training.design import Design, read_blocks, stacked
-from saan.training.embedded import Embedded
-from saan.training.examples import Examples
+from saan.training.data.examples import Examples
+from saan.training.data.splits import repost_weights
 from saan.training.feed import second_answers
-from saan.training.linear_search import SCALES
-from saan.training.logistic import Blocks, Coefficients, fit_logistic, predict
-from saan.training.memory import memorise, rehearse
-from saan.training.splits import repost_weights
+from saan.training.linear.design import Design, read_blocks, stacked
+from saan.training.linear.embedded import Embedded
+from saan.training.linear.logistic import Blocks, Coefficients, fit_logistic, predict
+from saan.training.linear.memory import memorise, rehearse
+from saan.training.linear.search import SCALES
 
 # A few corrections must not shift all of a model's scores.
 _SCALES = SCALES | {"bias": 0.3}
@@ -52,8 +52,8 @@ class _Question:
             old = Embedded.joined(*kept)
             blocks, self._remembered = old.blocks(status), old.weights
             raw = {
-                name: stacked([own, blocks.get(name, sparse.csr_array((len(old), own.shape[1])))])
-                for name, own in raw.items()
+                name: stacked([block, blocks.get(name, sparse.csr_array((len(old), block.shape[1])))])
+                for name, block in raw.items()
             }
         self._design = Design(raw, slice(None))
 
@@ -110,14 +110,14 @@ class LabelLearner:
         """For the second question, and for the first."""
         classifier, is_fake, weights = self.model.classifier, self.is_fake[rows], self.weights[rows]
         posts = [self.posts[row] for row in rows]
-        rarity = classifier.linear_path.rarity if classifier.linear_path else None
-        raw = read_blocks(posts, self.model.settings.channels, self._blocks(status), rarity)
+        idf = classifier.linear_path.rarity if classifier.linear_path else None
+        raw = read_blocks(posts, self.model.settings.channels, self._blocks(status), idf)
         second = _Question(raw, logit(p_false.clip(_TINY, 1 - _TINY)), [self.claims], status)
         if not (before := read_weights(classifier.claim_path, status)):
             return second.correct(is_fake, weights)[0], {}
-        own = {name: block for name, block in raw.items() if name in before}
-        logits = predict(own, {name: before[name] for name in own})
-        first, p_claim = _Question(own, logits, [self.claims, self.ordinary], status), expit(logits)
+        claim_blocks = {name: block for name, block in raw.items() if name in before}
+        logits = predict(claim_blocks, {name: before[name] for name in claim_blocks})
+        first, p_claim = _Question(claim_blocks, logits, [self.claims, self.ordinary], status), expit(logits)
         for _ in range(_ROUNDS):
             is_claim = np.where(is_fake, 1, p_claim * (1 - p_false) / (1 - p_claim * p_false + _TINY))
             claim, p_claim = first.correct(is_claim, weights)
@@ -128,7 +128,7 @@ class LabelLearner:
         network, blocks = self.model.settings.config.network, ["bias"]
         if network.use_text and status != "image_only":
             blocks.append("clip_text" if network.use_clip else "tokens")
-            # Memory holds no words to guard them with, so only a model that knows their rarity gets them.
+            # Memory holds no words to guard them with, so only a model that knows their idf gets them.
             blocks += ["grams"] if "grams" in self.model.settings.parts.linear else []
         if network.use_picture and status != "text_only":
             blocks.append("clip_image" if network.use_clip else "regions")

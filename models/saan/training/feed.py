@@ -9,17 +9,17 @@ from scipy.special import expit
 from saan.encoders.features import EncodedPost
 from saan.encoders.runtime import Runtime
 from saan.errors import SaanError
+from saan.inference.model import Model
+from saan.inference.post_classifier import PostClassifier
 from saan.metrics import auc
-from saan.model import Model
 from saan.probabilities import score_histogram
-from saan.scoring.post_classifier import PostClassifier
-from saan.training.assembly import read_weights, with_first_question
-from saan.training.embedded import Embedded
-from saan.training.first_question import ClaimFit, FirstQuestion, can_fit
-from saan.training.logistic import predict
-from saan.training.memory import memorise, rehearse
-from saan.training.priors import news_directions
-from saan.training.splits import Splits
+from saan.training.assembly import read_weights, with_claim_detector
+from saan.training.data.splits import Splits
+from saan.training.linear.claim_detector import ClaimDetector, ClaimFit, can_fit
+from saan.training.linear.embedded import Embedded
+from saan.training.linear.logistic import predict
+from saan.training.linear.memory import memorise, rehearse
+from saan.training.linear.priors import news_directions
 
 # What a clear claim's `p_claim` is, so that such a claim gets the label that the second question gives it.
 _CLEAR_CLAIM = 0.96
@@ -60,11 +60,11 @@ def learn_feed(model: Model, claims: Claims, feed: Sequence[EncodedPost], runtim
     )
     weights, figures, histograms = {}, {}, []
     for status in map(str, settings.parts.statuses):
-        own = ordinary.completed(random) if status == "ok" else ordinary
+        harmless = ordinary.completed(random) if status == "ok" else ordinary
         p_false = second_answers(model, feed, status, runtime)
-        if np.isnan(p_false).all() or not can_fit(claims.embedded, own, status):
+        if np.isnan(p_false).all() or not can_fit(claims.embedded, harmless, status):
             continue
-        question = FirstQuestion(claims.embedded, claims.splits, own, status, priors)
+        question = ClaimDetector(claims.embedded, claims.splits, harmless, status, priors)
         before = read_weights(model.classifier.claim_path, status)
         remembered = predict(earlier.blocks(status), before) if earlier and before else None
         fit = question.fit(p_false).passing(p_false, calibration.threshold, remembered)
@@ -77,7 +77,7 @@ def learn_feed(model: Model, claims: Claims, feed: Sequence[EncodedPost], runtim
     if not weights:
         raise SaanError("The claims and the ordinary posts have too little in common: text, or pictures.")
     return replace(
-        with_first_question(model, weights, calibration.but(histogram=histograms[0].round(4))),
+        with_claim_detector(model, weights, calibration.but(histogram=histograms[0].round(4))),
         memory={**model.memory, **memorise("ordinary", ordinary, seed)},
         training=model.training | {"feed": figures},
     )

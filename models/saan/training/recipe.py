@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from saan.model import Model
-from saan.training.embedded import Embedded
+from saan.inference.model import Model
+from saan.training.data.ordinary import Ordinary
+from saan.training.data.splits import Plan
 from saan.training.feed import Claims, learn_feed
-from saan.training.memory import memorise
-from saan.training.ordinary import Ordinary
-from saan.training.second_question import SecondQuestion
-from saan.training.splits import Plan
+from saan.training.linear.embedded import Embedded
+from saan.training.linear.memory import memorise
+from saan.training.veracity_model import VeracityModel
 
 # A true claim that is taken for an ordinary post does no harm, so the fakes weigh this share of the claims.
 _SHARE_OF_FAKES = 0.85
 
 
-def fit_both_questions(second: SecondQuestion, ordinary: Ordinary | None) -> Model:
+def fit_both_questions(second: VeracityModel, ordinary: Ordinary | None) -> Model:
     model, evidence = second.fit()
     if not second.config.network.has_fixed_embeddings:
         return model
@@ -27,8 +27,8 @@ def fit_both_questions(second: SecondQuestion, ordinary: Ordinary | None) -> Mod
     if not ordinary:
         return model
     answers = {
-        status: np.where(plan.is_fake, expit(logit(plan.prevalence) + own), np.nan)
-        for status, own in evidence.items()
+        status: np.where(plan.is_fake, expit(logit(plan.prevalence) + logits), np.nan)
+        for status, logits in evidence.items()
     }
     return learn_feed(model, Claims(embedded, plan.even_splits, answers), ordinary.posts, second.runtime)
 

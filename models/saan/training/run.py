@@ -17,22 +17,22 @@ from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime, make_runtime
 from saan.encoders.selection import channels_of, model_features
 from saan.errors import SaanError
+from saan.inference.model import Model, check_writable, load_model, short_hashes
+from saan.inference.post_classifier import PostClassifier
 from saan.metrics import weighted_figures
-from saan.model import Model, check_writable, load_model, short_hashes
 from saan.outputs import holding
 from saan.progress import lines_in_logs
 from saan.reading.labelled import LabelledPosts
-from saan.scoring.post_classifier import PostClassifier
 from saan.training.card import write_card
-from saan.training.choices import Effort, Shape
 from saan.training.corrections import LabelLearner
-from saan.training.examples import Examples, encode_examples, select_for_training
+from saan.training.data.examples import Examples, encode_examples, select_for_training
+from saan.training.data.ordinary import Ordinary, encode_ordinary, sample_feed
+from saan.training.data.small_copies import small_copy
+from saan.training.data.splits import Plan, make_plan
 from saan.training.feed import learn_feed, remembered_claims
-from saan.training.ordinary import Ordinary, encode_ordinary, sample_feed
+from saan.training.options import ModelOptions, TrainingOptions
 from saan.training.recipe import fit_both_questions
-from saan.training.second_question import SecondQuestion
-from saan.training.small_copies import small_copy
-from saan.training.splits import Plan, make_plan
+from saan.training.veracity_model import VeracityModel
 
 _FEWEST_POSTS, _FEWEST_OF_A_CLASS = 20, 5
 _FEWEST_TO_VALIDATE, _FEWEST_OF_A_CLASS_TO_VALIDATE = 8, 1
@@ -46,8 +46,8 @@ class TrainingRequest:
     validation: str | None = None
     # A model's folder, or "starter".
     start_from: str | None = None
-    shape: Shape = field(default_factory=Shape)
-    effort: Effort = field(default_factory=Effort)
+    model_options: ModelOptions = field(default_factory=ModelOptions)
+    training_options: TrainingOptions = field(default_factory=TrainingOptions)
     running: RunOptions = field(default_factory=RunOptions)
     show_progress: bool = False
 
@@ -72,8 +72,8 @@ def train_model(request: TrainingRequest) -> Model:
         else None
     )
     language = source.dataset.language if source.dataset else "en"
-    config = request.effort.applied_to(
-        start.settings.config if start else request.shape.make_config(language)
+    config = request.training_options.applied_to(
+        start.settings.config if start else request.model_options.make_config(language)
     )
     if request.ordinary and not config.network.has_fixed_embeddings:
         raise SaanError("--ordinary needs frozen CLIP embeddings, which this preset or ablation lacks.")
@@ -103,7 +103,7 @@ def fit_model(config: Config, data: TrainingData, runtime: Runtime, work: Path) 
     for other in set(work.iterdir()) - {checkpoints}:
         shutil.rmtree(other)
     channels = channels_of(model_features(config, runtime.hardware))
-    model = fit_both_questions(SecondQuestion(config, channels, plan, runtime, checkpoints), data.ordinary)
+    model = fit_both_questions(VeracityModel(config, channels, plan, runtime, checkpoints), data.ordinary)
     return _with_facts(model, data, runtime, len(plan.training_rows), skipped)
 
 
@@ -125,7 +125,9 @@ def adapt_model(start: Model, config: Config, data: TrainingData, runtime: Runti
     if data.validation:
         data.validation.require(1, 0, "Validation")
         both = {"before": start, "after": model}
-        facts["validation"] = {name: _figures(own, data.validation, runtime) for name, own in both.items()}
+        facts["validation"] = {
+            name: _figures(compared, data.validation, runtime) for name, compared in both.items()
+        }
     return _with_facts(replace(model, training=model.training | facts), data, runtime, used, skipped)
 
 

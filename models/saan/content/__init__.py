@@ -1,0 +1,1 @@
+"""A post's parts: its text, links and pictures."""

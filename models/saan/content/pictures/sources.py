@@ -1,0 +1,84 @@
+"""Getting a picture's bytes from where its post points, under the operator's rules."""
+
+import os
+import posixpath
+import re
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from saan.errors import RowError
+from saan.limits import MAX_PICTURE_BYTES
+from saan.uris import is_uri, resolve, without_query, without_secrets
+
+CONCURRENT_DOWNLOADS = 16
+
+
+@dataclass(frozen=True)
+class PictureAccess:
+    root: str | None = None
+    fetch_urls: bool = False
+    allow_private_urls: bool = False
+    fetch_seconds: float = 30
+    user_agent: str | None = None
+
+
+def load_picture(source: bytes | str | RowError, base: str, access: PictureAccess) -> bytes:
+    if isinstance(source, RowError):
+        raise source.detached()
+    if isinstance(source, bytes):
+        _check_size(len(source))
+        return source
+    if re.match(r"https?://", source, re.IGNORECASE):
+        if not access.fetch_urls:
+            raise RowError("picture is a URL, which is fetched only with --fetch-urls", retryable=True)
+        from saan.content.pictures.fetch import fetch  # aiohttp takes a while to import.
+
+        return fetch(source, access.fetch_seconds, access.user_agent, allow_private=access.allow_private_urls)
+    base = access.root or base
+    try:
+        if source.startswith("file://"):
+            source = url2pathname(urlsplit(source).path)
+        if is_uri(base) and (access.root or not Path(source).is_absolute()):
+            return _read_object(source, base, confined=access.root is not None)
+        if is_uri(source):
+            raise RowError("picture's URI is neither http(s) nor under --image-root", without_secrets(source))
+        return _read_file(source, Path(base), confined=access.root is not None)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise RowError("picture file is missing", source, retryable=True) from error
+    except OSError as error:
+        raise RowError("picture file cannot be read", f"{error.strerror or error}", retryable=True) from error
+    except ValueError as error:
+        raise RowError("picture's path is not valid", str(error)) from error
+
+
+def _read_file(name: str, base: Path, *, confined: bool) -> bytes:
+    path = base / name
+    if "\\" in name and not path.exists():  # Written on Windows.
+        path = base / name.replace("\\", "/")
+    if confined and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(base)):
+        raise RowError("picture is outside --image-root", name)
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise RowError("picture is not a regular file", name)
+    _check_size(status.st_size)
+    with path.open("rb") as file:
+        return file.read(status.st_size)
+
+
+def _read_object(name: str, base: str, *, confined: bool) -> bytes:
+    filesystem, folder = resolve(base)
+    relative = name.removeprefix(without_query(without_secrets(base)).rstrip("/") + "/")
+    path = posixpath.normpath(posixpath.join(folder, relative))
+    if is_uri(relative) or (confined and not path.startswith(folder.rstrip("/") + "/")):
+        raise RowError("picture is outside --image-root", without_secrets(name))
+    with filesystem.open_input_file(path) as file:
+        _check_size(file.size())
+        return file.read()
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_PICTURE_BYTES:
+        raise RowError("picture file is too large", f"{size:,} bytes; the limit is {MAX_PICTURE_BYTES:,}")

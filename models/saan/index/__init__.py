@@ -1,0 +1,1 @@
+"""Nearest vectors, terms and hashes, on disk."""

@@ -1,0 +1,1 @@
+"""A model, its folder, and from posts to probabilities."""

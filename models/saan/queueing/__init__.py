@@ -1,0 +1,1 @@
+"""Repost groups, reasons for review, their order and the budget."""

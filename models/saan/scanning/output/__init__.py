@@ -1,0 +1,1 @@
+"""Scored files, folders of parts, and run records."""

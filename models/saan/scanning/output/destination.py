@@ -1,0 +1,126 @@
+"""Where scored rows go, and what a scored file records about where they came from."""
+
+import re
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel, ValidationError
+
+from saan.errors import SaanError
+from saan.file_kinds import stem
+from saan.reading.files import SCORED_SUFFIX, InputFile, Listing
+from saan.uris import is_uri, without_query, without_secrets
+
+METADATA_KEY = b"saan"
+
+
+class Source(BaseModel):
+    location: str
+    rows: int
+    # The input's column, or dotted name, for each of id, text and image.
+    roles: dict[str, str]
+
+
+class Provenance(BaseModel):
+    """Kept in a scored file's metadata. Its rows are those of `sources`, in order."""
+
+    format_version: int = 1
+    sources: list[Source]
+    # The output's name for each input column that had to be renamed.
+    renamed: dict[str, str]
+    model_id: str
+    model_folder: str | None
+    threshold: float
+    prevalence: float
+    claims_only: bool = False
+    image_root: str | None
+    bank: str | None
+    # It holds only the first rows of its inputs.
+    trial: bool = False
+    # For a part: the input's name, size and time, and its SHA-256, when it was scored whole.
+    input_state: str | None = None
+    input_digest: str | None = None
+    # How many runs have left temporary failures in it.
+    failed_tries: int = 0
+    # The reasons of those failures. Where they are not known, every failed row is tried again.
+    passing_reasons: list[str] | None = None
+
+
+def read_provenance(path: Path) -> Provenance | None:
+    try:
+        return Provenance.model_validate_json((pq.read_schema(path).metadata or {})[METADATA_KEY])
+    except (OSError, KeyError, pa.ArrowException, ValidationError):
+        return None
+
+
+def default_output(location: str) -> Path:
+    """Beside a local input; in the current folder for a URI."""
+    path = Path(without_query(without_secrets(location)).rpartition("://")[2])
+    folder = Path() if is_uri(location) and not location.startswith("file://") else path.parent
+    if path.name in ("", ".."):
+        folder, path = path.resolve().parent, path.resolve()
+    return folder / (stem(path.name) + SCORED_SUFFIX)
+
+
+def is_one_file(output: Path) -> bool:
+    if output.suffix.lower() == ".parquet":
+        if output.exists() and not output.is_file():
+            raise SaanError(f"{output} ends in .parquet but is not a regular file. Choose another -o.")
+        return True
+    if not output.is_dir() and (
+        output.exists() or output.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".pq")
+    ):
+        raise SaanError(f"-o must end in .parquet or name a folder, and {output} does neither.")
+    return False
+
+
+def trial_file(output: Path) -> Path:
+    """Where a run with a limit writes: beside the output, if that is complete."""
+    if not _is_complete(output):
+        return output
+    return output.with_name(f"{stem(output.name).removesuffix('.scored')}.trial{SCORED_SUFFIX}")
+
+
+def trial_part(part: Path) -> Path:
+    # Parquet readers pass over folders that start with an underscore.
+    return part.parent / "_trial" / part.name if _is_complete(part) else part
+
+
+def _is_complete(path: Path) -> bool:
+    earlier = read_provenance(path)
+    return path.exists() and not (earlier and earlier.trial)
+
+
+def without_own_files(listing: Listing, output: Path, record: Path) -> Listing:
+    """Leaves out an earlier output and record in an input folder. No other input is ever written over."""
+    if record.resolve() == output.resolve():
+        raise SaanError(f"{record} is the output. Choose another --record.")
+    files = []
+    for file in listing.files:
+        if _is_at(file, output):
+            if not (file.found_in_folder and read_provenance(output)):
+                raise SaanError(f"{output} is one of the inputs. Choose another -o.")
+        elif _is_at(file, record):
+            if not (file.found_in_folder and _is_record(record)):
+                raise SaanError(f"{record} is one of the inputs. Choose another --record.")
+        else:
+            files.append(file)
+    written = {output.absolute(), record.absolute()}
+    skipped = [
+        other for other in listing.skipped if other.may_hold_posts or written.isdisjoint(_places(other.name))
+    ]
+    return Listing(files, skipped)
+
+
+def _places(name: str) -> tuple[Path, Path]:
+    return Path(name), Path(name).parent
+
+
+def _is_at(file: InputFile, path: Path) -> bool:
+    return not is_uri(file.location) and path.exists() and path.samefile(file.location)
+
+
+def _is_record(path: Path) -> bool:
+    with path.open("rb") as file:
+        return re.match(rb'\{\s*"format_version": \d+,\s*"saan":', file.read(64)) is not None

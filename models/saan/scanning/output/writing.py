@@ -1,0 +1,93 @@
+"""The last step of a run: scored files, each with a note of where its rows came from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from saan.inference.decision_rule import decision_rule
+from saan.inference.model import Model
+from saan.inference.options import ScoreOptions
+from saan.outputs import replacing
+from saan.queueing.journal import Journal
+from saan.queueing.queue import ReviewQueue
+from saan.scanning import retries
+from saan.scanning.jobs import Job
+from saan.scanning.output.destination import METADATA_KEY, Provenance, Source
+from saan.scanning.output.parts import MAX_TRIES, input_state
+from saan.scanning.output.record import Tally
+from saan.scanning.output.tables import OutputLayout, row_groups
+from saan.uris import without_secrets
+
+
+def layout_for(jobs: Sequence[Job], earlier: Sequence[pa.Schema] = ()) -> OutputLayout:
+    textual = {job.file.roles.get(role, role) for job in jobs for role in ("text", "image")}
+    return OutputLayout([job.file.schema for job in jobs], earlier, textual)
+
+
+class Writer:
+    """Writes the journal's results, and counts them in `tally`. A `trial` has read only the first rows."""
+
+    def __init__(self, journal: Journal, model: Model, options: ScoreOptions, *, trial: bool) -> None:
+        self._journal, self._model, self._options, self._trial = journal, model, options, trial
+        self._queue, self._rule = ReviewQueue(journal, model, options), decision_rule(model, options)
+        self.tally = Tally(self._rule)
+        self.written: list[Path] = []
+
+    def write_file(self, path: Path, jobs: Sequence[Job]) -> None:
+        layout = layout_for(jobs)
+        self._write(path, layout.schema, self._provenance(jobs, layout), self._tables(jobs, layout))
+
+    def write_part(self, path: Path, job: Job, layout: OutputLayout, digest: str | None) -> None:
+        state: dict[str, Any] = {}
+        if not self._trial:
+            state = {"input_state": input_state(job.file.file), "input_digest": digest} | self._failures(
+                job, 0
+            )
+        provenance = self._provenance([job], layout).model_copy(update=state)
+        self._write(path, layout.schema, provenance, self._tables([job], layout))
+
+    def patch_part(self, path: Path, job: Job, earlier: Provenance) -> None:
+        """Changes the rows that were tried again, and no other."""
+        schema = retries.patched_schema(path)
+        provenance = earlier.model_copy(update=self._failures(job, earlier.failed_tries))
+        self._write(path, schema, provenance, retries.patched(path, schema, self._queue.rows(job.number)))
+        self.tally.add_retried(self._queue.rows(job.number), job.file.count)
+
+    def _failures(self, job: Job, earlier_tries: int) -> dict[str, Any]:
+        retryable = self._journal.retryable_failures(job.number)
+        tries = earlier_tries + 1 if retryable else 0
+        self.tally.to_retry += retryable.total() if tries < MAX_TRIES else 0
+        return {"failed_tries": tries, "passing_reasons": sorted(retryable)}
+
+    def _tables(self, jobs: Sequence[Job], layout: OutputLayout) -> Iterator[pa.Table]:
+        for job in jobs:
+            for table in layout.tables(job.file.columns(), self._queue.rows(job.number)):
+                self.tally.add(table)
+                yield table
+
+    def _write(
+        self, path: Path, schema: pa.Schema, provenance: Provenance, tables: Iterable[pa.Table]
+    ) -> None:
+        schema = schema.with_metadata({METADATA_KEY: provenance.model_dump_json()})
+        with replacing(path) as partial, pq.ParquetWriter(partial, schema, compression="zstd") as writer:
+            for table in row_groups(tables):
+                writer.write_table(table)
+        self.written.append(path)
+
+    def _provenance(self, jobs: Sequence[Job], layout: OutputLayout) -> Provenance:
+        root, bank = self._options.pictures.root, self._options.bank
+        return Provenance(
+            sources=[Source(location=j.file.file.name, rows=j.file.count, roles=j.file.roles) for j in jobs],
+            renamed={name: renamed for name, renamed in layout.names.items() if name != renamed},
+            model_id=self._model.id,
+            model_folder=str(self._model.folder) if self._model.folder else None,
+            threshold=self._rule.threshold,
+            prevalence=self._rule.prevalence,
+            claims_only=self._options.claims_only,
+            image_root=root and without_secrets(root),
+            bank=str(bank.absolute()) if bank else None,
+            trial=self._trial,
+        )

@@ -1,0 +1,92 @@
+"""From numbered posts to the journal's rows. Every runner runs this."""
+
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from saan.content.text import claim_of, storable
+from saan.encoders.encoder import Output, PictureEncoder
+from saan.encoders.features import Encoded, EncodedPost
+from saan.encoders.miniatures import GREY_SIDE, Fingerprint, fingerprint_of
+from saan.encoders.runtime import make_runtime
+from saan.errors import RowError
+from saan.hardware import Hardware
+from saan.inference.model import Model
+from saan.inference.options import ScoreOptions
+from saan.inference.post_classifier import PostClassifier, Score
+from saan.inference.scripts import is_unfit
+from saan.queueing.results import Result
+from saan.reading.posts import Post
+from saan.scanning.jobs import Usage
+
+
+class RowScorer:
+    def __init__(self, model: Model, options: ScoreOptions) -> None:
+        runtime = make_runtime(options, options.pictures)
+        self._matcher, also = None, {"fingerprint": _fingerprint_feature(model, runtime.hardware)}
+        if options.bank:
+            from saan.bank.matcher import Matcher  # Only a scan with a bank imports OpenCV.
+
+            self._matcher = Matcher(
+                options.bank, runtime.hardware, options.match_threshold, options.claim_threshold
+            )
+            also |= self._matcher.wanted
+        self.classifier = PostClassifier(model, runtime, claims_only=options.claims_only, also=also)
+
+    def results(self, posts: Iterable[tuple[int, int, Post]]) -> Iterator[list[Result]]:
+        """`posts` gives each post with its file's number and its row."""
+        places = deque[tuple[int, int]]()
+
+        def remember_places() -> Iterator[Post]:
+            for file, row, post in posts:
+                places.append((file, row))
+                yield post
+
+        for chunk in self.classifier.score(remember_places()):
+            results = [self._result(*places.popleft(), post, score) for post, score in chunk]
+            yield self._matched(results, [post for post, _ in chunk])
+
+    def usage(self) -> Usage:
+        encoder = self.classifier.encoder
+        return Usage(
+            encoder.runtime.hardware.name, encoder.runtime.hardware.precision, encoder.timer.seconds()
+        )
+
+    def _matched(self, results: list[Result], posts: list[EncodedPost]) -> list[Result]:
+        if not self._matcher:
+            return results
+        with self.classifier.encoder.timer("match"):
+            matches = self._matcher.match(posts, [result.claim or b"" for result in results])
+        return [result._replace(**match._asdict()) for result, match in zip(results, matches, strict=True)]
+
+    def _result(self, file: int, row: int, post: EncodedPost, score: Score) -> Result:
+        if score.error:
+            return Result(
+                file, row, "failed", error=storable(str(score.error)), retryable=score.error.retryable
+            )
+        hashes = [place.key.hex() if isinstance(place, Encoded) else None for place in post.places]
+        problems = [f"{n}: {place}" for n, place in enumerate(post.places, 1) if isinstance(place, RowError)]
+        return Result(
+            file,
+            row,
+            score.status,
+            p_fake=score.p_fake,
+            p_claim=score.p_claim,
+            similarity=score.similarity,
+            picture_hash=post.picture_key.hex() if post.picture_key else None,
+            picture_hashes=json.dumps(hashes) if hashes else None,
+            pictures_read=len(post.pictures),
+            scored_picture=score.picture,
+            picture_error=storable("; ".join(problems)) or None,
+            fingerprints=b"".join(map(fingerprint_of, post.pictures)) or None,
+            claim=claim_of(post.post.text),
+            reach=post.post.reach,
+            unfit=score.p_fake is None or is_unfit(post.cleaned_text, self.classifier.model.settings.config),
+        )
+
+
+def _fingerprint_feature(model: Model, hardware: Hardware) -> Output:
+    """At a size to which the model decodes pictures anyway."""
+    encoders = (output.encoder for output in model.features(hardware).values())
+    side = max((encoder.side for encoder in encoders if isinstance(encoder, PictureEncoder)), default=0)
+    return Output(Fingerprint(hardware, max(side, GREY_SIDE)), "pixels")

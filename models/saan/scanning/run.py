@@ -1,0 +1,228 @@
+"""One scoring run: lock, find what is left to do, score it, then write the output and the record."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from saan.bank.store import open_bank
+from saan.errors import SaanError, WorkerLostError
+from saan.hardware import choose_hardware
+from saan.inference.model import Model
+from saan.inference.options import ScoreOptions
+from saan.outputs import holding, write_whole
+from saan.progress import StageTimer, progress_bar
+from saan.queueing.journal import Journal, open_journal
+from saan.queueing.results import Result
+from saan.reading.columns import Columns
+from saan.reading.files import InputFile, Listing, list_inputs
+from saan.scanning import retries
+from saan.scanning.arrivals import Arrivals
+from saan.scanning.jobs import Job, JobRunner
+from saan.scanning.output import destination
+from saan.scanning.output.destination import Provenance
+from saan.scanning.output.parts import Part, find_parts, input_state, part_schemas, update_columns_file
+from saan.scanning.output.writing import Writer, layout_for
+from saan.uris import without_secrets
+
+_MOST_FRUITLESS_STARTS = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Sequence[str]
+    output: Path
+    options: ScoreOptions
+    limit: int | None = None
+    record: Path | None = None
+    show_progress: bool = False
+    # Scores an output folder's finished parts again.
+    rescore: bool = False
+
+
+def score_files(request: Request, model: Model, runner: JobRunner) -> dict[str, Any]:
+    """Scores the inputs and returns the run's record."""
+    return _Run(request, model, runner).execute()
+
+
+class _Run:
+    def __init__(self, request: Request, model: Model, runner: JobRunner) -> None:
+        self.request, self.model, self.runner = request, model, runner
+        self.output, self.options = request.output, request.options
+        self.one_file, self.is_trial = destination.is_one_file(self.output), request.limit is not None
+        if self.one_file and self.is_trial:
+            self.output = destination.trial_file(self.output)
+        self.arrivals = Arrivals(forgiving=not self.one_file)
+        self.timer, self.started = StageTimer(), datetime.now(UTC)
+        self.parts: dict[InputFile, Part] = {}
+        # The finished parts of which only the failed rows are scored.
+        self.retried: dict[InputFile, Provenance] = {}
+        self.digests: dict[InputFile, str] = {}
+        self.unchanged = self.resumed = 0
+        # What can change a row, and so ends an interrupted run. Batch size and the cache cannot.
+        deciding = replace(self.options, device="auto", batch_size=None, cache_gib=0)
+        bank = None
+        if self.options.bank:
+            with open_bank(self.options.bank) as opened:
+                bank = opened.revision
+        self.settings = hashlib.sha256(repr((model.id, deciding, bank)).encode()).hexdigest()[:16]
+
+    def execute(self) -> dict[str, Any]:
+        if self.runner.name == "local":
+            choose_hardware(self.options.device, self.options.precision)  # Refuses a missing device early.
+        start = time.perf_counter()
+        listing = list_inputs(self.request.inputs)
+        record_path = self._record_path()
+        listing = destination.without_own_files(listing, self.request.output, record_path)
+        # A folder's lock and work lie inside it, since its parent may not be writable.
+        held = self.output if self.one_file else self.output / "run"
+        with holding(held, advice="Choose another place with -o.") as work:
+            with self.timer("open"):
+                self.arrivals.open(self._due(listing.files), self.request.limit)
+            if self.one_file and not self.arrivals.ready:
+                raise SaanError(self._why_nothing_is_ready(listing))
+            with open_journal(work) as journal:
+                jobs = self._score(journal)
+                with self.timer("write"):
+                    writer = self._write(journal, jobs)
+            record = self._record(listing, writer, time.perf_counter() - start)
+            write_whole(record_path, json.dumps(record, indent=2) + "\n")
+        return record | {"record": str(record_path)}
+
+    def _record_path(self) -> Path:
+        if self.request.record:
+            return self.request.record
+        if self.one_file:
+            return self.output.with_suffix(".run.json")
+        # Parquet readers pass over names that start with an underscore.
+        return self.output / "_runs" / f"{self.started:%Y%m%dT%H%M%S.%fZ}.json"
+
+    def _due(self, files: Sequence[InputFile]) -> dict[InputFile, Columns]:
+        """The inputs that have rows to score, and the columns to read from each."""
+        if self.one_file:
+            return dict.fromkeys(files, self.options.columns)
+        self.parts, due = find_parts(files, self.output), {}
+        for file, part in self.parts.items():
+            if self.request.rescore or not part.finished:
+                due[file] = self.options.columns
+            elif part.has_rows_to_retry and not self.is_trial:
+                self.retried[file] = part.finished
+                due[file] = retries.columns_as_scored(part.finished)
+        self.unchanged = len(files) - len(due)
+        return due
+
+    def _why_nothing_is_ready(self, listing: Listing) -> str:
+        reasons = [
+            *self.arrivals.broken,
+            *(
+                f"{name} is still being written, and nothing else is ready."
+                for name in self.arrivals.unfinished
+            ),
+            *(str(skipped) for skipped in listing.skipped if skipped.may_hold_posts),
+            f"{without_secrets(self.request.inputs[0])} holds no files of posts.",
+        ]
+        return reasons[0]
+
+    def _score(self, journal: Journal) -> list[Job]:
+        """The jobs that were done whole."""
+        ready = self.arrivals.ready
+        keys = [self._key(file.file, file.count) for file in ready]
+        whole = [
+            Job(number, file, self._wanted_rows(file.file, file.count))
+            for number, file in zip(journal.begin(keys), ready, strict=True)
+        ]
+        jobs = {job.number: replace(job, rows=journal.missing(job.number, job.rows)) for job in whole}
+        left = sum(len(rows) for job in jobs.values() for rows in job.rows)
+        self.resumed = sum(len(rows) for job in whole for rows in job.rows) - left
+
+        def on_unreadable(number: int, reason: str) -> None:
+            if jobs.pop(number, None):
+                self.arrivals.note_broken(reason)
+
+        with progress_bar("Scoring", left, "posts", show=self.request.show_progress) as bar:
+            for results in self._results(journal, jobs, on_unreadable):
+                journal.add(results)
+                bar.update(len(results))
+        for job in [job for job in jobs.values() if not self._has_stayed(job.file.file)]:
+            if self.one_file:
+                raise SaanError(f"{job.file.file.name} changed while it was being scored. Run again.")
+            self.arrivals.unfinished.append(jobs.pop(job.number).file.file.name)
+        journal.forget({job.number for job in whole} - jobs.keys())
+        return list(jobs.values())
+
+    def _key(self, file: InputFile, count: int) -> str:
+        tries = self.retried[file].failed_tries if file in self.retried else 0
+        return f"{file.name} {input_state(file)} {count} {tries} {self.settings}"
+
+    def _wanted_rows(self, file: InputFile, count: int) -> list[range]:
+        if file in self.retried:
+            return retries.rows_to_retry(self.parts[file].path, self.retried[file])
+        return [range(count)]
+
+    def _has_stayed(self, file: InputFile) -> bool:
+        """Whether the input is still what was scored. If so, a new part's digest is taken of it."""
+        if file.has_changed():
+            return False
+        if not (self.one_file or self.is_trial or file in self.retried):
+            self.digests[file] = file.digest()
+        return not file.has_changed()
+
+    def _results(
+        self, journal: Journal, jobs: dict[int, Job], on_unreadable: Callable[[int, str], None]
+    ) -> Iterator[list[Result]]:
+        """Starts the runner again after it loses a worker, for as long as that makes progress."""
+        fruitless = 0
+        while pending := [job for job in jobs.values() if job.rows]:
+            try:
+                for results in self.runner.run(self.model, self.options, pending, on_unreadable):
+                    fruitless = 0
+                    yield results
+                return
+            except WorkerLostError:
+                if (fruitless := fruitless + 1) == _MOST_FRUITLESS_STARTS:
+                    raise
+                jobs.update({n: replace(job, rows=journal.missing(n, job.rows)) for n, job in jobs.items()})
+
+    def _write(self, journal: Journal, jobs: Sequence[Job]) -> Writer:
+        writer = Writer(journal, self.model, self.options, trial=self.is_trial)
+        if self.one_file:
+            writer.write_file(self.output, jobs)
+            return writer
+        new = [job for job in jobs if job.file.file not in self.retried]
+        layout = layout_for(new, part_schemas(self.output, [self.parts[job.file.file].path for job in new]))
+        for job in jobs:
+            file = job.file.file
+            path = self.parts[file].path
+            if file in self.retried:
+                writer.patch_part(path, job, self.retried[file])
+            else:
+                path = destination.trial_part(path) if self.is_trial else path
+                writer.write_part(path, job, layout, self.digests.get(file))
+        update_columns_file(self.output)
+        return writer
+
+    def _record(self, listing: Listing, writer: Writer, seconds: float) -> dict[str, Any]:
+        return {
+            "format_version": 1,
+            "saan": version("saan"),
+            "started": self.started.isoformat(timespec="seconds"),
+            "inputs": [without_secrets(location) for location in self.request.inputs],
+            "outputs": [str(path) for path in writer.written],
+            "files_unchanged": self.unchanged,
+            "files_unfinished": self.arrivals.unfinished,
+            "files_broken": self.arrivals.broken,
+            "files_unread": [str(skipped) for skipped in listing.skipped if skipped.may_hold_posts],
+            "files_ignored": [str(skipped) for skipped in listing.skipped if not skipped.may_hold_posts],
+            "model_id": self.model.id,
+            "engine": self.runner.name,
+            "device": self.runner.usage.device,
+            "precision": self.runner.usage.precision,
+            **writer.tally.summary(),
+            "rows_resumed": self.resumed,
+            "seconds": {"total": round(seconds, 3), **self.runner.usage.seconds, **self.timer.seconds()},
+        }

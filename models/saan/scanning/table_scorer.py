@@ -1,0 +1,51 @@
+"""Scoring an Arrow table in memory, with the code that `saan score` uses."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+
+from saan.errors import RowError
+from saan.inference.model import Model
+from saan.inference.options import ScoreOptions
+from saan.queueing.journal import Journal
+from saan.queueing.queue import ReviewQueue
+from saan.reading.columns import make_post
+from saan.reading.fields import columns_read, top_column
+from saan.reading.formats.parquet import passed_through, table_rows
+from saan.reading.posts import Post
+from saan.reading.roles import find_roles
+from saan.scanning.jobs import for_scoring
+from saan.scanning.output.tables import OutputLayout
+from saan.scanning.row_scorer import RowScorer
+
+
+class TableScorer:
+    """Loads the encoders once, and then scores any number of tables. Use it from one thread at a time."""
+
+    def __init__(self, model: Model, options: ScoreOptions | None = None) -> None:
+        self._model, self._options = model, options or ScoreOptions()
+        self._rows = RowScorer(model, self._options)
+        self._rows.classifier.encoder.load()
+
+    def score(self, table: pa.Table, base: str | Path = ".") -> pa.Table:
+        """The table without picture bytes and with the score columns. Relative paths start at `base`."""
+        roles = find_roles(
+            table.schema, lambda names: table_rows(table.select(names)), self._options.columns, "The table"
+        )
+        rows = table_rows(table.select(columns_read(roles, table.column_names)))
+        posts = (
+            Post(error=row) if isinstance(row, RowError) else for_scoring(make_post(row, roles, str(base)))
+            for row in rows
+        )
+        columns = passed_through(table, top_column(roles.get("image", "image"), table.column_names))
+        layout = OutputLayout([pa.schema({name: array.type for name, array in columns.items()})])
+        with closing(sqlite3.connect(":memory:")) as database:
+            journal = Journal(database)
+            [number] = journal.begin(["table"])
+            for results in self._rows.results((number, row, post) for row, post in enumerate(posts)):
+                journal.add(results)
+            queue = ReviewQueue(journal, self._model, self._options)
+            [scored] = layout.tables([(table.num_rows, columns)], queue.rows(number))
+        return scored

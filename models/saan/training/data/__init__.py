@@ -1,0 +1,1 @@
+"""The posts that a model learns from, and their folds."""
