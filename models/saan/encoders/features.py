@@ -34,7 +34,7 @@ class Encoded:
 
 @dataclass(frozen=True, slots=True)
 class EncodedPost:
-    """A post whose `post.error` is None has a text, a picture or both."""
+    """A post whose `post.error` is None has a text, a picture or both. A failed one keeps its words."""
 
     post: Post
     cleaned_text: str
@@ -68,6 +68,8 @@ class EncodedPost:
 
     @property
     def status(self) -> str:
+        if self.post.error:
+            return "failed"
         if self.text:
             return "ok" if self.picture else "text_only"
         return "image_only" if self.picture else "failed"

@@ -182,5 +182,4 @@ def _assemble(
         error = error or RowError("post has neither words nor a picture")
     if len(post.pictures) > MAX_PICTURES:
         places.append(RowError("post has too many pictures", f"the first {MAX_PICTURES} are read"))
-    bare = replace(post, pictures=(), error=error)
-    return EncodedPost(bare, cleaned) if error else EncodedPost(bare, cleaned, text, tuple(places))
+    return EncodedPost(replace(post, pictures=(), error=error), cleaned, text, tuple(places))
