@@ -1,7 +1,4 @@
-"""Known claims, and fact checks as they are published."""
-
-import gzip
-import json
+"""Known claims."""
 
 import numpy as np
 import pytest
@@ -12,18 +9,11 @@ from making import ROOT, column, png, read, saan, write
 from saan.bank.claim_index import ClaimIndex
 from saan.content.words import WORD_TERMS, is_claim, terms
 from saan.index.vectors import unit
-from saan.reading.fact_checks import read_checked
-from saan.reading.options import LabelValues, ReadOptions
 
 pytestmark = pytest.mark.slow
 
 WATER = "The city's tap water has been poisoned, and residents must not drink it."
 DEBUNKING = "Officials deny that the city's tap water has been poisoned."
-
-
-def review(claim, rating, url="https://example.com/check"):
-    rated = {"@type": "Rating", "ratingValue": 1, "bestRating": 5, "alternateName": rating}
-    return {"@type": "ClaimReview", "claimReviewed": claim, "reviewRating": rated, "url": url}
 
 
 def test_a_claim_is_found_in_other_words_and_languages_and_changes_no_label(score, model, tmp_path):
@@ -69,66 +59,6 @@ def test_the_example_claims_are_found_in_the_example_posts(model, tmp_path):
     found = {row["id"]: row["claim_match_id"] for row in read(tmp_path / "out.parquet")}
     assert [found[post] for post in "2679"] == ["giant-cat", "space-cup", "first-pilot", "missile-base"]
     assert [found[post] for post in ("1", "8", "10", "11")] == [None] * 4
-
-
-def test_a_fact_check_that_is_rated_again_leaves_the_bank(model, tmp_path):
-    def add(rating):
-        (tmp_path / "check.jsonld").write_text(json.dumps(review(WATER, rating)))
-        return saan("bank", "add", tmp_path / "bank", tmp_path / "check.jsonld", "--model", model)
-
-    add("False")
-    assert json.loads(saan("bank", "list", tmp_path / "bank"))["url"] == "https://example.com/check"
-    assert "no longer labelled" in add("Unproven")
-    assert "not plainly labelled fake or real: 1" in add("Unproven")
-    assert saan("bank", "list", tmp_path / "bank") == ""
-
-
-TWO = [review("One false claim", "FALSE"), review("One true claim", "True.")]
-FEED = {"@type": "DataFeed", "dataFeedElement": [{"item": None}, *({"item": [one]} for one in TWO)]}
-API = [
-    {"text": one["claimReviewed"], "claimReview": [{"url": one["url"], "textualRating": rating}]}
-    for one, rating in zip(TWO, ("Pants on Fire!", "Verdadero"), strict=True)
-]
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("array.json", json.dumps(TWO, indent=2).encode("utf-8-sig")),
-        ("lines.jsonl", "\r\n".join(map(json.dumps, TWO)).encode()),
-        ("page.json", json.dumps({"@graph": [{"@type": "WebPage"}, *TWO]}).encode()),
-        ("feed.json.gz", gzip.compress(json.dumps(FEED).encode(), mtime=0)),
-        ("api.json", json.dumps({"claims": API}).encode()),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_each_published_shape_gives_the_same_claims(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content)
-    for location in (tmp_path / name, tmp_path):
-        posts = list(read_checked(location, ReadOptions()).posts())
-        assert [(p.text, p.label) for p in posts] == [("One false claim", "fake"), ("One true claim", "real")]
-        assert {post.url for post in posts} == {"https://example.com/check"}
-        assert posts[0].id != posts[1].id
-
-
-@pytest.mark.parametrize(
-    "rating", ["Mostly false", "Half true", "Misleading", "Not false", "False?", None, 1]
-)
-def test_a_rating_is_never_guessed(tmp_path, rating):
-    [post] = read_checked(write(tmp_path / "one.json", [review(WATER, rating)]), ReadOptions()).posts()
-    assert (post.text, post.label) == (WATER, None)
-
-
-def test_the_user_may_say_what_a_rating_means(tmp_path):
-    checks = write(tmp_path / "checks.json", [review(WATER, r) for r in ("Mostly False", "Satire", "False")])
-    posts = read_checked(checks, ReadOptions(labels=LabelValues(fake=("mostly false",)))).posts()
-    assert [post.label for post in posts] == ["fake", None, "fake"]
-
-
-def test_a_cut_off_file_of_fact_checks_is_refused(tmp_path):
-    broken = write(tmp_path / "broken.json", json.dumps(TWO).encode()[:-9])
-    assert "Cannot read" in saan("bank", "add", tmp_path / "bank", broken, code=1)
-    assert not (tmp_path / "bank").exists()
 
 
 @pytest.mark.parametrize(

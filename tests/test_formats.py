@@ -294,9 +294,12 @@ def test_a_file_without_a_picture_column_is_read_only_if_no_other_could_be_it(tm
     )
     if asks:
         with pytest.raises(SaanError, match="--image-column none"):
-            PostFile(file, Columns(), labelled="label" in other)
+            PostFile(file, Columns(), purpose="training" if "label" in other else "scoring")
     else:
-        assert "image" not in PostFile(file, Columns(), labelled="label" in other).roles
+        assert (
+            "image"
+            not in PostFile(file, Columns(), purpose="training" if "label" in other else "scoring").roles
+        )
 
 
 def test_a_third_label_is_never_guessed(tmp_path, model):

@@ -11,7 +11,8 @@ from saan.content.pictures.values import picture_sources
 from saan.errors import RowError
 from saan.reading.fields import value_at
 from saan.reading.formats.json_values import from_json_text
-from saan.reading.posts import Post
+from saan.reading.posts import Check, Post
+from saan.reading.times import LAST_SECOND, as_time
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Columns:
     # Read only when it is named.
     reach: str | None = None
     url: str | None = None
+    link: str | None = None
 
 
 def make_post(row: Mapping[str, Any], roles: Mapping[str, str], base: str) -> Post:
@@ -41,11 +43,33 @@ def make_post(row: Mapping[str, Any], roles: Mapping[str, str], base: str) -> Po
         base=base,
         id=_as_text(values.get("id")),
         label=_as_text(values.get("label")),
-        event=(_as_text(values.get("event")) or "").strip() or None,
+        event=_stripped(values.get("event")),
         reach=_as_count(values.get("reach")),
         url=_as_text(values.get("url")),
         error=error,
+        links=_listed(values.get("link")),
+        pdq=_listed(values.get("pdq")),
+        check=Check(
+            date=as_time(values.get("date"), LAST_SECOND),
+            publisher=_stripped(values.get("publisher")),
+            title=_stripped(values.get("title")),
+            rating=_stripped(values.get("rating")),
+        ),
     )
+
+
+def _listed(value: Any) -> tuple[str, ...]:
+    """Links or hashes, which hold no spaces: as a list, as JSON text, or as pandas writes a list."""
+    if isinstance(value := from_json_text(value), list):
+        return tuple(found for item in value for found in _listed(item))
+    text = "" if isinstance(value, dict) else _as_text(value) or ""
+    if text.startswith("['"):
+        return tuple(re.findall(r"'([^']+)'", text))
+    return tuple(item.rstrip(",;") for item in text.split())
+
+
+def _stripped(value: Any) -> str | None:
+    return (_as_text(value) or "").strip() or None
 
 
 def _words(value: Any, between: str) -> str | None:

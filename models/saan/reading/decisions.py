@@ -1,5 +1,7 @@
 """Reviewers' saved decisions, as labelled posts."""
 
+import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
@@ -12,7 +14,7 @@ from saan.content.pictures.sources import PictureAccess
 from saan.content.pictures.values import picture_sources
 from saan.errors import RowError, SaanError
 from saan.reading.originals import PicturesOfRow, ScoredInput
-from saan.reading.posts import Post
+from saan.reading.posts import Check, Post
 from saan.reading.reader import PostFile
 
 # The page of saan 0.1 cut texts here, so only this much tells two decisions' posts apart.
@@ -112,7 +114,9 @@ def _with_pictures(
 
 
 def _post(decision: Decision, pictures: Iterable[bytes | str | RowError]) -> Post:
-    return Post(decision.text, tuple(pictures), id=decision.id, label=decision.label or "unsure")
+    post_key = hashlib.sha256(json.dumps(decision.post).encode()).hexdigest()[:16]
+    check = Check("decision", decision.time if decision.decided_at else None, post_key=post_key)
+    return Post(decision.text, tuple(pictures), id=decision.id, label=decision.label or "unsure", check=check)
 
 
 def _decisions(file: PostFile) -> Iterator[Decision]:

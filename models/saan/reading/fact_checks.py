@@ -12,11 +12,15 @@ from more_itertools import always_iterable
 
 from saan.errors import RowError, SaanError
 from saan.file_kinds import UNPACKING_ERRORS
+from saan.reading.check_tables import read_check_tables
+from saan.reading.fields import value_at
 from saan.reading.files import InputFile, find_files, open_unpacked
-from saan.reading.labelled import LabelledPosts, read_labelled
+from saan.reading.labelled import LabelledPosts, short_name
+from saan.reading.labels import plain_label, told_meanings
 from saan.reading.options import ReadOptions
-from saan.reading.posts import Post
-from saan.uris import without_secrets
+from saan.reading.posts import Check, Post
+from saan.reading.ratings import verdict_of
+from saan.reading.times import LAST_SECOND, as_time
 
 # Such a file is one JSON value, and is parsed whole.
 MAX_BYTES = 512 * 2**20
@@ -24,31 +28,21 @@ _SNIFFED_BYTES = 2**20
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
 _REVIEW_FIELD = re.compile(rb'"claimReview(?:ed)?"\s*:')
 _SPACE = re.compile(r"\s*")
-# "Mostly false", "misleading", "satire" and numbers on a publisher's own scale are in neither list.
-_FALSE = """false, fake, fake news, hoax, incorrect, untrue, not true, wrong, fabricated, pants on fire,
-    falso, falsa, bulo, faux, falsch, onwaar, fałsz, yanlış, salah, hoaks, ложь, фейк, خطأ, زائف, كاذب, गलत,
-    झूठ, 谣言, 謠言, 错误, 錯誤, 誤り, 거짓"""
-_TRUE = """true, correct, accurate, verdadero, verdadeiro, vrai, wahr, richtig, vero, waar, prawda, doğru,
-    benar, правда, صحيح, सच, 属实, 正确, 正確, 사실"""
-_LABELS: dict[str, str | None] = {
-    rating.strip(): label
-    for label, ratings in {"fake": _FALSE, "real": _TRUE}.items()
-    for rating in ratings.split(",")
-}
 
 
 def read_checked(location: str | Path, options: ReadOptions) -> LabelledPosts:
     """Fact checks if the file or folder holds them, and else labelled posts."""
     by_file = [] if options.columns.text else [_reviews_in(file) for file in find_files([location])]
     if not any(by_file):
-        return read_labelled(location, options)
-    told = {"fake": options.labels.fake, "real": options.labels.real, None: options.labels.skipped}
-    labels = _LABELS | {_plain(rating): label for label, ratings in told.items() for rating in ratings}
+        return read_check_tables(location, options)
+    told = told_meanings(options.labels)
     unread = [Post(error=RowError("file among fact checks holds none"))]
     posts = [
-        replace(post, label=labels.get(_plain(post.label or ""))) for own in by_file for post in own or unread
+        replace(post, label=told.get(plain_label(post.label), verdict_of(post.label or "")))
+        for reviews in by_file
+        for post in reviews or unread
     ][: options.limit]
-    return LabelledPosts(Path(without_secrets(str(location))).name, len(posts), lambda: posts)
+    return LabelledPosts(short_name(location), len(posts), lambda: posts)
 
 
 def _reviews_in(file: InputFile) -> list[Post]:
@@ -66,10 +60,6 @@ def _reviews_in(file: InputFile) -> list[Post]:
         raise SaanError(f"Cannot read {file.name}: {error}") from error
 
 
-def _plain(rating: str) -> str:
-    return rating.strip(" .!¡#").casefold()
-
-
 def _values(text: str) -> Iterator[Any]:
     """One JSON value, or one on each line. Published markup often has raw line breaks within its strings."""
     decoder, place = json.JSONDecoder(strict=False), 0
@@ -82,25 +72,43 @@ def _reviews(node: Any) -> Iterator[Post]:
     """At any depth, so that arrays, `@graph` and Data Commons' `DataFeed` are read alike."""
     match node:
         case {"claimReviewed": claim}:
-            ratings = [r for r in _listed(node.get("reviewRating")) if isinstance(r, dict)]
-            yield _post(claim, [r.get("alternateName") or r.get("name") for r in ratings], node.get("url"))
+            ratings = {
+                _field(rating, "alternateName", "name") for rating in _listed(node.get("reviewRating"))
+            }
+            rating = ratings.pop() if len(ratings) == 1 else None
+            date = as_time(_field(node, "datePublished", "dateModified"), LAST_SECOND)
+            publisher = _field(next(_listed(node.get("author")), None), "name")
+            check = Check("published", date, publisher, _field(node, "name", "headline"), rating)
+            yield _post(claim, node.get("url"), check)
         case {"text": claim, "claimReview": list(reviews)}:
             for review in reviews:
-                if isinstance(review, dict):
-                    yield _post(claim, [review.get("textualRating")], review.get("url"))
+                date = as_time(_field(review, "reviewDate"), LAST_SECOND)
+                publisher = _field(value_at(review, "publisher"), "name", "site")
+                check = Check(
+                    "published", date, publisher, _field(review, "title"), _field(review, "textualRating")
+                )
+                yield _post(claim, _field(review, "url"), check)
         case dict() | list():
             for child in node.values() if isinstance(node, dict) else node:
                 yield from _reviews(child)
 
 
-def _post(claim: Any, ratings: list[Any], url: Any) -> Post:
+def _post(claim: Any, url: Any, check: Check) -> Post:
     text, link = _string(claim), _string(url)
     if not text:
         return Post(error=RowError("fact check states no claim"))
-    distinct = set(map(_string, ratings))
     # One article may check several claims, so its address alone is no id.
     name = hashlib.sha256(json.dumps([link, text]).encode()).hexdigest()[:12]
-    return Post(text, id=name, label=distinct.pop() if len(distinct) == 1 else None, url=link)
+    return Post(text, id=name, label=check.rating, url=link, check=check)
+
+
+def _field(node: Any, *names: str) -> str | None:
+    """The first of these fields that holds a string."""
+    return (
+        next(filter(None, (_string(node.get(name)) for name in names)), None)
+        if isinstance(node, dict)
+        else None
+    )
 
 
 def _string(value: Any) -> str | None:

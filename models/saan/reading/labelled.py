@@ -1,28 +1,23 @@
-"""Labelled posts, and which of their labels means fake."""
+"""Labelled posts, from tables and from reviewers' decisions."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
-from saan.errors import SaanError
 from saan.reading.decisions import decided_posts
-from saan.reading.options import LabelValues, ReadOptions
+from saan.reading.labels import meanings_of, plain_label
+from saan.reading.options import ReadOptions
 from saan.reading.posts import Post
-from saan.reading.reader import open_labelled
+from saan.reading.reader import PostFile, open_labelled
 from saan.uris import without_query, without_secrets
-
-# "true" and "false" are left out: a column of them may answer "is it true?" or "is it fake?".
-_WORDS = {
-    **dict.fromkeys(["fake", "fakenews", "rumor", "rumour", "hoax", "misinformation", "谣言"], "fake"),
-    **dict.fromkeys(["real", "realnews", "nonrumor", "nonrumour", "genuine", "notfake", "非谣言"], "real"),
-}
-_NO_LABEL = {"", "unsure"}
 
 
 @dataclass(frozen=True)
 class LabelledPosts:
-    """Posts that can be streamed more than once. Each label is "fake", "real" or None."""
+    """Posts that can be streamed more than once.
+
+    Each label is "fake", "real" or None. In those for a bank, it may also be "misleading".
+    """
 
     name: str
     count: int
@@ -31,41 +26,21 @@ class LabelledPosts:
 
 def read_labelled(location: str | Path, options: ReadOptions) -> LabelledPosts:
     files = open_labelled(location, options.columns, options.limit)
-    name = without_secrets(str(location))
-    meanings = _meanings((label for file in files for label in file.labels()), options.labels, name)
+    labels = (label for file in files for label in file.labels())
+    meanings = meanings_of(labels, options.labels, without_secrets(str(location)))
 
     def posts() -> Iterator[Post]:
-        plain = (post for file in files if not file.holds_decisions for post in file.posts())
-        for post in chain(
-            plain, decided_posts([file for file in files if file.holds_decisions], options.pictures)
-        ):
-            yield replace(post, label=meanings.get(_plain(post.label)))
+        for post in posts_in(files, options):
+            yield replace(post, label=meanings.get(plain_label(post.label)))
 
-    return LabelledPosts(Path(without_query(name)).name, sum(file.count for file in files), posts)
+    return LabelledPosts(short_name(location), sum(file.count for file in files), posts)
 
 
-def _meanings(labels: Iterable[str | None], told: LabelValues, source: str) -> dict[str, str | None]:
-    said: dict[str, str | None] = {}
-    for meaning, values in (("fake", told.fake), ("real", told.real), (None, told.skipped)):
-        for value in values:
-            if said.setdefault(_plain(value), meaning) != meaning:
-                raise SaanError(f"The label {value!r} is given two meanings.")
-    known = {**_WORDS, **dict.fromkeys(_NO_LABEL), **said}
-    spellings = {plain: label for label in labels if known.get(plain := _plain(label), True)}
-    if not (unknown := [plain for plain in spellings if plain not in known]):
-        return known
-    # Of just two labels, the one that is not fake is real. A third is never guessed.
-    if told.fake and not told.real and len(spellings.keys() | set(map(_plain, told.fake))) == 2:
-        return known | {unknown[0]: "real"}
-    listing = ", ".join(repr(label)[:40] for label in list(spellings.values())[:10])
-    example = repr(spellings[unknown[0]])[:40]
-    raise SaanError(
-        f"{source} has the labels {listing}, and datasets differ in what {example} means. "
-        "Say which are fake with --fake-value, which real with --real-value, "
-        "and which to leave out with --skip-value."
-    )
+def posts_in(files: Sequence[PostFile], options: ReadOptions) -> Iterator[Post]:
+    """With their labels as the files spell them."""
+    yield from (post for file in files if not file.holds_decisions for post in file.posts())
+    yield from decided_posts([file for file in files if file.holds_decisions], options.pictures)
 
 
-def _plain(label: str | None) -> str:
-    text = (label or "").strip().casefold().removesuffix(".0")
-    return text[:1] + "".join(character for character in text[1:] if character not in " _-")
+def short_name(location: str | Path) -> str:
+    return Path(without_query(without_secrets(str(location)))).name

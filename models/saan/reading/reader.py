@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from saan.reading.fields import columns_read, top_column
 from saan.reading.files import InputFile, find_files
 from saan.reading.formats.rows import open_rows
 from saan.reading.posts import Post
-from saan.reading.roles import find_roles
+from saan.reading.roles import Purpose, find_roles
 
 _DECISION_FIELDS = {"source_file", "source_row", "picture_hash", "label"}
 
@@ -24,7 +25,7 @@ class PostFile:
     """One input file, which can be streamed as posts, and again as the columns that the output keeps."""
 
     def __init__(
-        self, file: InputFile, columns: Columns, *, labelled: bool = False, limit: int | None = None
+        self, file: InputFile, columns: Columns, *, purpose: Purpose = "scoring", limit: int | None = None
     ) -> None:
         self.file = file
         with self._reading():
@@ -33,7 +34,7 @@ class PostFile:
             self._partitions = {k: v for k, v in file.partitions.items() if k not in rows.names}
             # The report page's saved decisions point to their pictures, and so have no picture column.
             self.holds_decisions = (
-                labelled and set(rows.names) >= _DECISION_FIELDS and "image" not in rows.names
+                purpose != "scoring" and set(rows.names) >= _DECISION_FIELDS and "image" not in rows.names
             )
             self.roles: dict[str, str] = {}
             if rows.count and rows.names and not self.holds_decisions:
@@ -42,9 +43,11 @@ class PostFile:
                     lambda names: rows.rows(names, 0),
                     columns,
                     f"The first row of {file.name}" if file.format == "csv" else file.name,
-                    labelled=labelled,
+                    purpose=purpose,
                     partitions=self._partitions,
                 )
+        # Lists of hashes are shared to name harmful pictures, and come without labels.
+        self._is_hash_list = "pdq" in self.roles and "label" not in self.roles
         self._picture = top_column(self.roles.get("image", columns.image or "image"), rows.names)
         self.schema = pa.schema(
             [*rows.schema(self._picture), *(pa.field(key, pa.string()) for key in self._partitions)]
@@ -66,7 +69,8 @@ class PostFile:
                     if isinstance(row, RowError):
                         yield index, Post(error=row)
                     else:
-                        yield index, make_post(row | self._partitions, self.roles, base)
+                        post = make_post(row | self._partitions, self.roles, base)
+                        yield index, replace(post, label="fake") if self._is_hash_list else post
                 position = span.stop
 
     def records(self) -> Iterator[dict[str, Any] | RowError]:
@@ -96,11 +100,13 @@ class PostFile:
             raise UnreadableFileError(f"Cannot read {self.file.name}: {error}") from error
 
 
-def open_labelled(location: str | Path, columns: Columns, limit: int | None = None) -> list[PostFile]:
+def open_labelled(
+    location: str | Path, columns: Columns, limit: int | None = None, *, purpose: Purpose = "training"
+) -> list[PostFile]:
     """`limit` counts the rows of all of a folder's files together."""
     opened: list[PostFile] = []
     for file in find_files([location]):
-        opened.append(PostFile(file, columns, labelled=True, limit=limit))
+        opened.append(PostFile(file, columns, purpose=purpose, limit=limit))
         if limit is not None and not (limit := limit - opened[-1].count):
             break
     return opened

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -16,7 +16,13 @@ from saan.reading.formats.json_values import from_json_text
 # Gives the rows, with at least these columns.
 ReadRows = Callable[[Sequence[str]], Iterator[dict[str, Any] | RowError]]
 
+Purpose = Literal["scoring", "training", "bank"]
+
 _LABELLED_ROLES = ("label", "event", "url")
+# No option renames these.
+_BANK_ROLES = ("pdq", "date", "publisher", "title", "rating")
+# A column that has one of these names by chance must not stop a run.
+_INCIDENTAL_ROLES = ("link", *_BANK_ROLES)
 _PICTURE_WORD = re.compile(r"image|img|photo|pict|\bpics?\b|media|thumb|attach|screenshot", re.IGNORECASE)
 _PAGE_WORD = re.compile(r"permalink|(post|page|tweet|source|article|check)[ _]?(url|link)", re.IGNORECASE)
 # A URL, a data URI, a path without spaces, or base64.
@@ -30,7 +36,7 @@ def find_roles(
     chosen: Columns,
     source: str,
     *,
-    labelled: bool = False,
+    purpose: Purpose = "scoring",
     partitions: Collection[str] = (),
 ) -> dict[str, str]:
     """The name for each role that the file fills. `partitions` are the columns that folders give."""
@@ -38,22 +44,34 @@ def find_roles(
         role: name
         for role, name in asdict(chosen).items()
         if (name != "none" or role == "label")
-        and (labelled or role not in _LABELLED_ROLES)
+        and (purpose != "scoring" or role not in _LABELLED_ROLES)
         and (name or role != "reach")
     }
+    if purpose == "bank":
+        wanted |= dict.fromkeys(_BANK_ROLES)
     types = dict(dotted_types(schema))
     names = [*types, *partitions]
-    found = {}
+    found: dict[str, str] = {}
     for role, name in wanted.items():
-        if matched := _match(name, names, role, source):
+        if not name and role in _INCIDENTAL_ROLES:
+            free = (column for column in names if _plain(column) == role and column not in found.values())
+            if column := next(free, None):
+                found[role] = column
+        elif matched := _match(name, names, role, source):
             found[role] = matched
         elif name and _is_within_a_value(name, types, schema.names, read):
             found[role] = name
-        elif name or role == "label":
-            raise _missing(role, name or role, names, source)
+        elif name:
+            raise _missing(role, name, names, source)
+    if "label" in wanted.keys() - found.keys():
+        if "rating" in found:
+            found["label"] = found["rating"]
+        elif "pdq" not in found or "text" in found:  # A list of hashes needs none.
+            raise _missing("label", "label", names, source)
     # The text or the picture may be absent only if no other column could be it under another name.
-    others = [name for name in schema.names if name not in found.values()]
-    if "text" in wanted.keys() - found.keys() and any(_plain(name) not in asdict(chosen) for name in others):
+    others = [name for name in schema.names if name not in found.values() and _plain(name) != "pdq"]
+    may_hold_text = "title" in found or any(_plain(name) not in asdict(chosen) for name in others)
+    if "text" in wanted.keys() - found.keys() and may_hold_text:
         raise _missing("text", "text", names, source)
     if "image" in wanted.keys() - found.keys():
         if url := found.get("url"):

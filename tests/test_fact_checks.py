@@ -1,0 +1,149 @@
+"""Fact checks as they are published, and tables for a bank."""
+
+import gzip
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from making import saan, write
+from saan.errors import SaanError
+from saan.reading.fact_checks import read_checked
+from saan.reading.options import LabelValues, ReadOptions
+from saan.reading.posts import Check
+from saan.reading.times import as_time
+
+WATER = "The city's tap water has been poisoned, and residents must not drink it."
+HASH = "0f" * 32
+
+
+def review(claim, rating, url="https://example.com/check"):
+    rated = {"@type": "Rating", "ratingValue": 1, "bestRating": 5, "alternateName": rating}
+    return {"@type": "ClaimReview", "claimReviewed": claim, "reviewRating": rated, "url": url}
+
+
+def checked(path, content, **told):
+    return list(read_checked(write(path, content), ReadOptions(labels=LabelValues(**told))).posts())
+
+
+@pytest.mark.slow
+def test_a_fact_check_that_is_rated_again_leaves_the_bank(model, tmp_path):
+    def add(rating):
+        (tmp_path / "check.jsonld").write_text(json.dumps(review(WATER, rating)))
+        return saan("bank", "add", tmp_path / "bank", tmp_path / "check.jsonld", "--model", model)
+
+    add("False")
+    assert json.loads(saan("bank", "list", tmp_path / "bank"))["url"] == "https://example.com/check"
+    assert "no longer labelled" in add("Unproven")
+    assert "not plainly labelled fake or real: 1" in add("Unproven")
+    assert saan("bank", "list", tmp_path / "bank") == ""
+
+
+TWO = [review("One false claim", "FALSE"), review("One true claim", "True.")]
+FEED = {"@type": "DataFeed", "dataFeedElement": [{"item": None}, *({"item": [one]} for one in TWO)]}
+API = [
+    {"text": one["claimReviewed"], "claimReview": [{"url": one["url"], "textualRating": rating}]}
+    for one, rating in zip(TWO, ("Pants on Fire!", "Verdadero"), strict=True)
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("array.json", json.dumps(TWO, indent=2).encode("utf-8-sig")),
+        ("lines.jsonl", "\r\n".join(map(json.dumps, TWO)).encode()),
+        ("page.json", json.dumps({"@graph": [{"@type": "WebPage"}, *TWO]}).encode()),
+        ("feed.json.gz", gzip.compress(json.dumps(FEED).encode(), mtime=0)),
+        ("api.json", json.dumps({"claims": API}).encode()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_published_shape_gives_the_same_claims(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    for location in (tmp_path / name, tmp_path):
+        posts = list(read_checked(location, ReadOptions()).posts())
+        assert [(p.text, p.label) for p in posts] == [("One false claim", "fake"), ("One true claim", "real")]
+        assert {post.url for post in posts} == {"https://example.com/check"}
+        assert posts[0].id != posts[1].id
+
+
+@pytest.mark.parametrize("rating", ["Mostly false", "Half true", "Not false", "False?", None, 1])
+def test_a_rating_is_never_guessed(tmp_path, rating):
+    [post] = read_checked(write(tmp_path / "one.json", [review(WATER, rating)]), ReadOptions()).posts()
+    assert (post.text, post.label) == (WATER, None)
+
+
+def test_the_user_may_say_what_a_rating_means(tmp_path):
+    checks = write(tmp_path / "checks.json", [review(WATER, r) for r in ("Mostly False", "Satire", "False")])
+    posts = read_checked(checks, ReadOptions(labels=LabelValues(fake=("mostly false",)))).posts()
+    assert [post.label for post in posts] == ["fake", None, "fake"]
+
+
+def test_a_cut_off_file_of_fact_checks_is_refused(tmp_path):
+    broken = write(tmp_path / "broken.json", json.dumps(TWO).encode()[:-9])
+    assert "Cannot read" in saan("bank", "add", tmp_path / "bank", broken, code=1)
+    assert not (tmp_path / "bank").exists()
+
+
+def test_a_published_check_says_who_rated_it_and_when(tmp_path):
+    markup = review(WATER, "False") | {
+        "datePublished": "2027-01-01",
+        "name": "No",
+        "author": [{"name": "Desk"}],
+    }
+    answer = {"textualRating": "False", "reviewDate": "2027-01-01T23:59:59Z", "title": "No"}
+    api = {"text": WATER, "claimReview": [answer | {"publisher": {"name": "Desk"}}]}
+    expected = Check("published", datetime(2027, 1, 1, 23, 59, 59, tzinfo=UTC), "Desk", "No", "False")
+    assert [post.check for post in checked(tmp_path / "checks.json", [markup, api])] == [expected] * 2
+
+
+def test_a_table_tells_a_teams_own_labels_from_published_ratings(tmp_path):
+    table = f"""id,label,text,url,link,pdq,date,publisher,title,rating
+a,fake,Ours,,https://example.com/a https://example.com/b,,03/04/2027,,,
+b,misleading,Theirs,https://example.com/check,,,2027-01-01T10:00:00+00:00,Desk,Not quite,Mostly False
+c,real,,,,"[""{HASH}""]",,,,
+d,Pants on Fire!,Rated,,,,,,,
+e,Unproven,Open,,,,,,,
+"""
+    posts = checked(tmp_path / "checks.csv", table.encode())
+    assert [post.label for post in posts] == ["fake", "misleading", "real", "fake", None]
+    assert [post.check.origin for post in posts] == ["row", "published", "row", "published", "published"]
+    assert (posts[0].links, posts[0].check.date) == (("https://example.com/a", "https://example.com/b"), None)
+    assert posts[1].check == Check(
+        "published", datetime(2027, 1, 1, 10, tzinfo=UTC), "Desk", "Not quite", "Mostly False"
+    )
+    assert (posts[2].pdq, posts[3].check.rating) == ((HASH,), "Pants on Fire!")
+
+
+def test_hashes_or_links_alone_are_enough(tmp_path):
+    [hashed] = checked(tmp_path / "hashes.csv", f"pdq\n{HASH}\n".encode())
+    [linked] = checked(tmp_path / "links.jsonl", [{"link": ["https://example.com/a"], "label": "real"}])
+    assert (hashed.pdq, hashed.label) == ((HASH,), "fake")
+    assert (linked.links, linked.label) == (("https://example.com/a",), "real")
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), (True, False)])
+def test_a_column_of_yes_and_no_must_be_explained(tmp_path, yes, no):
+    rows = [{"text": WATER, "label": label} for label in (yes, no)]
+    with pytest.raises(SaanError, match="--fake-value"):
+        checked(tmp_path / "flags.jsonl", rows)
+    posts = checked(tmp_path / "flags.jsonl", rows, fake=(str(yes),))
+    assert [(post.label, post.check.origin) for post in posts] == [("fake", "row"), ("real", "row")]
+
+
+@pytest.mark.parametrize(
+    ("spelt", "expected"),
+    [
+        *((spelt, "2027-01-13 00:00") for spelt in ("13/01/2027", "1/13/2027", "Jan 13, 2027", 20270113)),
+        *((count, "2027-01-15 08:00") for count in (1_800_000_000, "1800000000.0", 1_800_000_000_000)),
+        ("2027/01/02", "2027-01-02 00:00"),
+        ("Wed Jan 13 10:30:00 +0100 2027", "2027-01-13 09:30"),
+        ("2027-01-13T10:30:00-02:00", "2027-01-13 12:30"),
+        *(
+            (spelt, None)
+            for spelt in ("03/04/2027", "May 2027", "10:30", "13 Jan 2027 10:30 IST", 7, None, "")
+        ),
+    ],
+)
+def test_a_time_is_read_only_if_it_has_one_meaning(spelt, expected):
+    assert as_time(spelt) == (expected and datetime.fromisoformat(expected).replace(tzinfo=UTC))
