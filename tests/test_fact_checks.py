@@ -2,15 +2,17 @@
 
 import gzip
 import json
+import tomllib
 from datetime import UTC, datetime
 
 import pytest
 
-from making import saan, write
+from making import ROOT, saan, write
 from saan.errors import SaanError
 from saan.reading.fact_checks import read_checked
 from saan.reading.options import LabelValues, ReadOptions
 from saan.reading.posts import Check
+from saan.reading.ratings import verdict_of
 from saan.reading.times import as_time
 
 WATER = "The city's tap water has been poisoned, and residents must not drink it."
@@ -67,21 +69,82 @@ def test_each_published_shape_gives_the_same_claims(tmp_path, name, content):
         assert posts[0].id != posts[1].id
 
 
-@pytest.mark.parametrize("rating", ["Mostly false", "Half true", "Not false", "False?", None, 1])
-def test_a_rating_is_never_guessed(tmp_path, rating):
-    [post] = read_checked(write(tmp_path / "one.json", [review(WATER, rating)]), ReadOptions()).posts()
-    assert (post.text, post.label) == (WATER, None)
+RATINGS = {
+    "fake": [
+        *(
+            "FALSE ",
+            "pantsonfire",
+            "Altered",
+            "Altered photo/video",
+            "Miscaptioned",
+            "YANLIŞ",
+            "yanlis",
+            "FAŁSZ",
+        ),
+        *("نادرست", "फ़ेक", "錯誤", "#Fake", "❌ Faux", "Es falso", "The claim is false", "Our rating: False"),
+        *("False. It runs on mains power.", "Falsch - das Foto ist alt", "錯誤，照片是合成的"),
+    ],
+    "misleading": [
+        *("Mostly False", "mostly-false", "Half true", "Missing Context", "ENGAÑOSO", "Enganoso", "مُضلّل"),
+        *("گمراه کننده", "This is misleading. The figure is for 2019.", "Partly false: it was two, not ten"),
+    ],
+    "real": ["True", "DOĞRU", "Correct. The office confirms it.", "Verdadeiro"],
+    None: [
+        *("Not false", "False?", "Mostly true", "True, but misleading", "Verdadeiro, mas...", "True/False"),
+        *(
+            "True. However, the link is unproven",
+            "Fake accounts shared it first",
+            "Satire",
+            "Unproven",
+            None,
+            1,
+        ),
+    ],
+}
+
+
+@pytest.mark.parametrize("label", RATINGS)
+def test_plain_ratings_are_understood_and_no_other_is_guessed(tmp_path, label):
+    checks = [review(f"{WATER} {number}", rating) for number, rating in enumerate(RATINGS[label])]
+    posts = checked(tmp_path / "checks.json", checks)
+    assert [post.check.rating for post in posts if post.label != label] == []
+    assert len(posts) == len(checks)
+
+
+def test_no_rating_has_two_meanings():
+    for language in tomllib.loads((ROOT / "models/saan/reading/ratings.toml").read_text()).values():
+        for label, ratings in language.items():
+            assert [rating for rating in ratings.split(",") if verdict_of(rating) != label] == []
+
+
+def test_a_corrected_check_counts_wherever_the_feed_lists_it(tmp_path):
+    items = [
+        {"dateCreated": f"2027-01-0{day}T09:00:00Z", "item": [review(WATER, rating)]}
+        for day, rating in ((2, "False"), (1, "True"))
+    ]
+    for order in (items, items[::-1]):
+        assert [post.label for post in checked(tmp_path / "feed.json", [{"dataFeedElement": order}])] == [
+            "fake"
+        ]
+
+
+def test_the_pages_that_made_a_claim_are_its_links(tmp_path):
+    pages = ["https://hoax.example/water", "https://hoax.example/", "https://www.example.com/check"]
+    markup = review(WATER, "False") | {"itemReviewed": {"appearance": [{"url": page} for page in pages]}}
+    assert checked(tmp_path / "check.json", [markup])[0].links == (pages[0],)
 
 
 def test_the_user_may_say_what_a_rating_means(tmp_path):
-    checks = write(tmp_path / "checks.json", [review(WATER, r) for r in ("Mostly False", "Satire", "False")])
+    checks = write(
+        tmp_path / "checks.json", [review(WATER + r, r) for r in ("Mostly False", "Satire", "False")]
+    )
     posts = read_checked(checks, ReadOptions(labels=LabelValues(fake=("mostly false",)))).posts()
     assert [post.label for post in posts] == ["fake", None, "fake"]
 
 
 def test_a_cut_off_file_of_fact_checks_is_refused(tmp_path):
     broken = write(tmp_path / "broken.json", json.dumps(TWO).encode()[:-9])
-    assert "Cannot read" in saan("bank", "add", tmp_path / "bank", broken, code=1)
+    assert "cut off" in saan("bank", "add", tmp_path / "bank", broken, code=1)
     assert not (tmp_path / "bank").exists()
 
 

@@ -22,7 +22,7 @@ _FORMATS: dict[str, Format] = {
     **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
     **dict.fromkeys(("jsonl", "ndjson"), "jsonl"),
     **dict.fromkeys(("csv", "tsv", "tab", "psv"), "csv"),
-    "json": "json",
+    **dict.fromkeys(("json", "jsonld"), "json"),
 }
 _UNPACKERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("gz", "gzip"), gzip.open),
@@ -51,6 +51,12 @@ def suffix(name: str) -> str:
     """In lower case and without that of the compression. Digits alone, as in `posts.0001`, are none."""
     found = re.search(r"\.(_?[a-z]\w*|7z)$", _PACKED.sub("", name).lower())
     return found[1] if found else ""
+
+
+def packing(name: str) -> str:
+    """The suffix of the compression, with its dot, or nothing."""
+    packed = _PACKED.search(name)
+    return packed[0] if packed else ""
 
 
 def format_by_name(name: str) -> Format | None:

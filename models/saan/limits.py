@@ -11,3 +11,5 @@ MAX_LINE_CHARACTERS = 96 * 2**20
 MAX_LINES_IN_A_ROW = 10_000
 MAX_NESTING = 100
 MAX_COLUMNS = 2000
+# Of published fact checks, as downloaded and as unpacked.
+MAX_FEED_BYTES = 2**30

@@ -1,8 +1,9 @@
 """Object-store URIs: opening them, and showing them without their secrets."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from pyarrow import fs
 
@@ -21,6 +22,18 @@ _ADDRESS_PARAMETERS = ("endpoint_override", "region", "scheme", "enable_tls")
 
 def is_uri(location: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location) is not None
+
+
+def is_web_address(location: str) -> bool:
+    return re.match(r"https?://", location, re.IGNORECASE) is not None
+
+
+def site_of(address: str) -> str | None:
+    """The host without "www.", also of an address without a scheme."""
+    with suppress(ValueError):
+        host = urlsplit(address.strip() if "//" in address else f"//{address.strip()}").hostname or ""
+        return host.removeprefix("www.").rstrip(".") if re.fullmatch(r"[\w-]+(\.[\w-]+)+\.?", host) else None
+    return None
 
 
 @lru_cache(maxsize=64)

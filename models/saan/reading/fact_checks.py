@@ -1,123 +1,94 @@
-"""Fact checks as they are published: schema.org ClaimReview, and the answers of Google's Fact Check API."""
+"""What `bank add` reads: published fact checks from a file, a folder or a URL, and else tables."""
 
-import hashlib
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
-from more_itertools import always_iterable
-
+from saan import file_kinds
 from saan.errors import RowError, SaanError
-from saan.file_kinds import UNPACKING_ERRORS
+from saan.limits import MAX_FEED_BYTES
 from saan.reading.check_tables import read_check_tables
-from saan.reading.fields import value_at
-from saan.reading.files import InputFile, find_files, open_unpacked
+from saan.reading.claim_reviews import LISTS, reviews_in
+from saan.reading.files import InputFile, find_files
+from saan.reading.formats.json_document import listed_values
+from saan.reading.formats.json_values import without_surrogates
+from saan.reading.formats.records import open_text
 from saan.reading.labelled import LabelledPosts, short_name
 from saan.reading.labels import plain_label, told_meanings
 from saan.reading.options import ReadOptions
-from saan.reading.posts import Check, Post
+from saan.reading.posts import Post
 from saan.reading.ratings import verdict_of
-from saan.reading.times import LAST_SECOND, as_time
+from saan.uris import is_web_address, without_query, without_secrets
 
-# Such a file is one JSON value, and is parsed whole.
-MAX_BYTES = 512 * 2**20
-_SNIFFED_BYTES = 2**20
-_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
-_REVIEW_FIELD = re.compile(rb'"claimReview(?:ed)?"\s*:')
-_SPACE = re.compile(r"\s*")
+_SNIFFED_CHARACTERS = 2**20
+_JSON_START = re.compile(r"\s*[\[{]")
+_FEED_MARK = re.compile(r'"(claimReview|claimReviewed|dataFeedElement)"\s*:|"DataFeed"')
+# What Google's API answers when it finds nothing.
+_NO_CHECKS = re.compile(r'\s*(\[\s*\]|\{\s*("(claims|nextPageToken)"\s*:\s*(\[\s*\]|"[^"]*")[\s,]*)*\})\s*')
+_UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
 def read_checked(location: str | Path, options: ReadOptions) -> LabelledPosts:
-    """Fact checks if the file or folder holds them, and else labelled posts."""
-    by_file = [] if options.columns.text else [_reviews_in(file) for file in find_files([location])]
-    if not any(by_file):
+    if is_web_address(str(location)):
+        return _rated(_download(str(location), options), location, options)
+    files = find_files([location])
+    feeds = [] if options.columns.text else list(filter(_is_feed, files))
+    if not feeds:
         return read_check_tables(location, options)
+    reviews = islice((post for feed in feeds for post in _reviews(feed, feed.name)), options.limit)
+    unread = [Post(error=RowError("file among fact checks holds none"))] * (len(files) - len(feeds))
+    return _rated([*reviews, *unread], location, options)
+
+
+def _download(url: str, options: ReadOptions) -> list[Post]:
+    from saan.content.pictures.fetch import download  # aiohttp takes a while to import.
+
+    name = without_secrets(url)
+    with TemporaryDirectory(prefix="saan-") as folder:
+        path = Path(folder, f"feed.json{file_kinds.packing(without_query(url))}")
+        try:
+            with path.open("wb") as copy:
+                download(url, copy, MAX_FEED_BYTES, options.pictures)
+        except RowError as error:
+            raise SaanError(f"Cannot download {name}: the {str(error).removeprefix('picture ')}.") from error
+        [feed] = find_files([path])
+        # A stranger's table could name this machine's files as its pictures.
+        if not _is_feed(feed):
+            raise SaanError(
+                f"{name} is not a ClaimReview feed. If it is a table, download it and add the file."
+            )
+        return list(islice(_reviews(feed, name), options.limit))
+
+
+def _is_feed(file: InputFile) -> bool:
+    try:
+        with open_text(file) as text:
+            start = text.read(_SNIFFED_CHARACTERS)
+    except (OSError, UnicodeError, *file_kinds.UNPACKING_ERRORS):
+        return False
+    return bool(_JSON_START.match(start) and (_FEED_MARK.search(start) or _NO_CHECKS.fullmatch(start)))
+
+
+def _reviews(feed: InputFile, name: str) -> Iterator[Post]:
+    try:
+        with open_text(feed) as text:
+            for value, source, _ in listed_values(text, name, LISTS, MAX_FEED_BYTES):
+                yield from reviews_in(without_surrogates(value, source))
+    except (OSError, UnicodeError, RecursionError, *file_kinds.UNPACKING_ERRORS) as error:
+        raise SaanError(f"Cannot read {name}: {error}") from error
+
+
+def _rated(reviews: Sequence[Post], location: str | Path, options: ReadOptions) -> LabelledPosts:
+    """A feed may list a check again when it is corrected. The latest one counts, wherever it stands."""
     told = told_meanings(options.labels)
-    unread = [Post(error=RowError("file among fact checks holds none"))]
+    latest = {post.id: post for post in sorted(reviews, key=lambda post: post.check.date or _UNDATED)}
     posts = [
         replace(post, label=told.get(plain_label(post.label), verdict_of(post.label or "")))
-        for reviews in by_file
-        for post in reviews or unread
-    ][: options.limit]
+        for post in reviews
+        if post.error or latest[post.id] is post
+    ]
     return LabelledPosts(short_name(location), len(posts), lambda: posts)
-
-
-def _reviews_in(file: InputFile) -> list[Post]:
-    """Each with its rating as its label."""
-    try:
-        with open_unpacked(file.location) as stream:
-            data = stream.read(_SNIFFED_BYTES)
-            if not (_JSON_START.match(data) and _REVIEW_FIELD.search(data)):
-                return []
-            data += stream.read(MAX_BYTES)
-        if len(data) > MAX_BYTES:
-            raise SaanError(f"{file.name} is larger than {MAX_BYTES // 2**20} MiB. Split it.")
-        return [post for value in _values(data.decode("utf-8-sig")) for post in _reviews(value)]
-    except (ValueError, OSError, RecursionError, *UNPACKING_ERRORS) as error:
-        raise SaanError(f"Cannot read {file.name}: {error}") from error
-
-
-def _values(text: str) -> Iterator[Any]:
-    """One JSON value, or one on each line. Published markup often has raw line breaks within its strings."""
-    decoder, place = json.JSONDecoder(strict=False), 0
-    while (gap := _SPACE.match(text, place)) and gap.end() < len(text):
-        value, place = decoder.raw_decode(text, gap.end())
-        yield value
-
-
-def _reviews(node: Any) -> Iterator[Post]:
-    """At any depth, so that arrays, `@graph` and Data Commons' `DataFeed` are read alike."""
-    match node:
-        case {"claimReviewed": claim}:
-            ratings = {
-                _field(rating, "alternateName", "name") for rating in _listed(node.get("reviewRating"))
-            }
-            rating = ratings.pop() if len(ratings) == 1 else None
-            date = as_time(_field(node, "datePublished", "dateModified"), LAST_SECOND)
-            publisher = _field(next(_listed(node.get("author")), None), "name")
-            check = Check("published", date, publisher, _field(node, "name", "headline"), rating)
-            yield _post(claim, node.get("url"), check)
-        case {"text": claim, "claimReview": list(reviews)}:
-            for review in reviews:
-                date = as_time(_field(review, "reviewDate"), LAST_SECOND)
-                publisher = _field(value_at(review, "publisher"), "name", "site")
-                check = Check(
-                    "published", date, publisher, _field(review, "title"), _field(review, "textualRating")
-                )
-                yield _post(claim, _field(review, "url"), check)
-        case dict() | list():
-            for child in node.values() if isinstance(node, dict) else node:
-                yield from _reviews(child)
-
-
-def _post(claim: Any, url: Any, check: Check) -> Post:
-    text, link = _string(claim), _string(url)
-    if not text:
-        return Post(error=RowError("fact check states no claim"))
-    # One article may check several claims, so its address alone is no id.
-    name = hashlib.sha256(json.dumps([link, text]).encode()).hexdigest()[:12]
-    return Post(text, id=name, label=check.rating, url=link, check=check)
-
-
-def _field(node: Any, *names: str) -> str | None:
-    """The first of these fields that holds a string."""
-    return (
-        next(filter(None, (_string(node.get(name)) for name in names)), None)
-        if isinstance(node, dict)
-        else None
-    )
-
-
-def _string(value: Any) -> str | None:
-    """JSON-LD lets any value be a list, or an object with a language."""
-    first = next(_listed(value), None)
-    if isinstance(first, dict):
-        first = first.get("@value")
-    return first.strip() if isinstance(first, str) else None
-
-
-def _listed(value: Any) -> Iterator[Any]:
-    return always_iterable(value, base_type=(str, dict))

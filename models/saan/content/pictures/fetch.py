@@ -1,13 +1,16 @@
-"""Downloading a picture from a URL that a stranger chose."""
+"""Downloading a picture or a feed from a URL that a stranger chose."""
 
 import asyncio
+import io
 import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
 from importlib.metadata import version
+from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import urljoin
 
 import aiohttp
@@ -17,21 +20,36 @@ from saan.errors import RowError
 from saan.limits import MAX_PICTURE_BYTES
 from saan.uris import without_secrets
 
+if TYPE_CHECKING:
+    from saan.content.pictures.sources import PictureAccess
+
 _ATTEMPTS = 3
 _MOST_REDIRECTS = 5
 _RETRYABLE_STATUSES = {407, 408, 425, 429, 500, 502, 503, 504}
 _REDIRECTS = {301, 302, 303, 307, 308}
 # Reddit and HTML write "&" so. Other entities are left alone, since "&copy=1" is a parameter.
 _ESCAPED_AMPERSAND = re.compile(r"&(?:amp;|#0*38;)+")
+# A large file has the time of one picture for each so many bytes.
+_BYTES_IN_A_DEADLINE = 2**20
 
 
-def fetch(url: str, seconds: float, user_agent: str | None, *, allow_private: bool) -> bytes:
-    """The URL's body. `seconds` covers every attempt, redirect and wait."""
-    headers = {"User-Agent": user_agent or _own_name(), "Accept-Encoding": "identity"}
-    fetching = _fetch(_ESCAPED_AMPERSAND.sub("&", url), headers, time.monotonic() + seconds, allow_private)
+def fetch(url: str, access: "PictureAccess") -> bytes:
+    """The picture at the URL. The deadline covers every attempt, redirect and wait."""
+    body = io.BytesIO()
+    _run(_Transfer(body, MAX_PICTURE_BYTES, access), url)
+    return body.getvalue()
+
+
+def download(url: str, file: BinaryIO, most_bytes: int, access: "PictureAccess") -> None:
+    """Streams a large body into the file, for as long as it keeps arriving."""
+    _run(_Transfer(file, most_bytes, access, renews_deadline=True), url)
+
+
+def _run(transfer: "_Transfer", url: str) -> str:
     try:
-        return asyncio.run(asyncio.wait_for(fetching, seconds))
+        return asyncio.run(transfer.run(_ESCAPED_AMPERSAND.sub("&", url)))
     except TimeoutError as error:
+        seconds = transfer.access.fetch_seconds
         raise RowError("picture download timed out", f"after {seconds:g} s", retryable=True) from error
     except (aiohttp.ClientError, ValueError) as error:
         detail = without_secrets(f"{type(error).__name__} {error}")
@@ -43,25 +61,56 @@ def _own_name() -> str:
     return f"saan/{version('saan')}"
 
 
-async def _fetch(url: str, headers: dict[str, str], deadline: float, allow_private: bool) -> bytes:
-    for attempt in range(_ATTEMPTS):
-        wait = 0.5 * 2**attempt
-        try:
-            async with _final_response(url, headers, allow_private) as response:
-                if response.status == 200:
-                    return await _read_capped(response)
-                problem = f"HTTP {response.status}"
-                if response.status not in _RETRYABLE_STATUSES:
-                    raise RowError("picture download was refused", problem)
-                wait = max(wait, _retry_after(response.headers.get("Retry-After", "")))
-        except aiohttp.ClientHttpProxyError as error:
-            problem = f"the proxy answered HTTP {error.status}"
-        except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as error:
-            problem = without_secrets(str(error))
-        if attempt + 1 == _ATTEMPTS or time.monotonic() + wait > deadline:
-            break
-        await asyncio.sleep(wait)
-    raise RowError("picture download failed", problem, retryable=True)
+@dataclass(frozen=True)
+class _Transfer:
+    body: BinaryIO
+    most_bytes: int
+    access: "PictureAccess"
+    renews_deadline: bool = False
+
+    async def run(self, url: str) -> str:
+        """Returns the address from which the body came in the end."""
+        async with asyncio.timeout(self.access.fetch_seconds) as deadline:
+            return await self._attempts(url, deadline)
+
+    async def _attempts(self, url: str, deadline: asyncio.Timeout) -> str:
+        headers = {"User-Agent": self.access.user_agent or _own_name(), "Accept-Encoding": "identity"}
+        for attempt in range(_ATTEMPTS):
+            wait = 0.5 * 2**attempt
+            try:
+                async with _final_response(url, headers, self.access.allow_private_urls) as response:
+                    if response.status == 200:
+                        await self._read_capped(response, deadline)
+                        return str(response.url)
+                    problem = f"HTTP {response.status}"
+                    if response.status not in _RETRYABLE_STATUSES:
+                        raise RowError("picture download was refused", problem)
+                    wait = max(wait, _retry_after(response.headers.get("Retry-After", "")))
+            except aiohttp.ClientHttpProxyError as error:
+                problem = f"the proxy answered HTTP {error.status}"
+            except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as error:
+                problem = without_secrets(str(error))
+            if attempt + 1 == _ATTEMPTS or _now() + wait > (deadline.when() or 0):
+                break
+            await asyncio.sleep(wait)
+        raise RowError("picture download failed", problem, retryable=True)
+
+    async def _read_capped(self, response: aiohttp.ClientResponse, deadline: asyncio.Timeout) -> None:
+        self.body.seek(0)
+        self.body.truncate()
+        renewed_at = 0
+        async for block in response.content.iter_chunked(2**16):
+            self.body.write(block)
+            size = self.body.tell()
+            if max(size, response.content_length or 0) > self.most_bytes:
+                raise RowError("picture file is too large", f"the limit is {self.most_bytes:,} bytes")
+            if self.renews_deadline and size - renewed_at >= _BYTES_IN_A_DEADLINE and not deadline.expired():
+                deadline.reschedule(_now() + self.access.fetch_seconds)
+                renewed_at = size
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
 
 
 @asynccontextmanager
@@ -86,15 +135,6 @@ async def _final_response(
                 return
             address = urljoin(str(url), response.headers["Location"])
     raise ValueError(f"it redirects more than {_MOST_REDIRECTS} times")
-
-
-async def _read_capped(response: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    async for block in response.content.iter_chunked(2**16):
-        body += block
-        if max(len(body), response.content_length or 0) > MAX_PICTURE_BYTES:
-            raise RowError("picture file is too large", f"the limit is {MAX_PICTURE_BYTES:,} bytes")
-    return bytes(body)
 
 
 def _retry_after(header: str) -> float:

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from urllib.request import url2pathname
 
 from saan.errors import RowError
 from saan.limits import MAX_PICTURE_BYTES
-from saan.uris import is_uri, resolve, without_query, without_secrets
+from saan.uris import is_uri, is_web_address, resolve, without_query, without_secrets
 
 CONCURRENT_DOWNLOADS = 16
 
@@ -31,12 +30,12 @@ def load_picture(source: bytes | str | RowError, base: str, access: PictureAcces
     if isinstance(source, bytes):
         _check_size(len(source))
         return source
-    if re.match(r"https?://", source, re.IGNORECASE):
+    if is_web_address(source):
         if not access.fetch_urls:
             raise RowError("picture is a URL, which is fetched only with --fetch-urls", retryable=True)
         from saan.content.pictures.fetch import fetch  # aiohttp takes a while to import.
 
-        return fetch(source, access.fetch_seconds, access.user_agent, allow_private=access.allow_private_urls)
+        return fetch(source, access)
     base = access.root or base
     try:
         if source.startswith("file://"):

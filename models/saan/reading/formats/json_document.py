@@ -2,12 +2,13 @@
 
 import io
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from saan.errors import UnreadableFileError
+from saan.errors import SaanError, UnreadableFileError
 from saan.limits import MAX_LINE_CHARACTERS
 from saan.reading.files import InputFile
 from saan.reading.formats.json_values import DECODER
@@ -18,6 +19,9 @@ from saan.reading.formats.records import Record, open_text
 _WRAPPERS = ("messages", "posts", "tweets", "statuses", "feed", "data", "items", "results", "records", "rows")
 _BLOCK = 2**18
 _BETWEEN_VALUES = re.compile(r"[\s,:\ufeff]*")
+
+# A value, its source, and the line on which it starts.
+Parsed = tuple[Any, str, int]
 
 
 def is_document(file: InputFile) -> bool:
@@ -36,28 +40,35 @@ class JsonDocument:
 
     def __iter__(self) -> Iterator[Record]:
         with open_text(self.file) as text:
-            cursor = _Cursor(text, self.file.name)
-            while character := cursor.peek():
-                yield from _in_object(cursor) if character == "{" else _in_array(cursor)
+            for value, source, line in listed_values(text, self.file.name, _WRAPPERS):
+                yield as_record(value, source, line)
 
 
-def _in_array(cursor: "_Cursor") -> Iterator[Record]:
+def listed_values(
+    text: io.TextIOWrapper, name: str, wrappers: Collection[str], most_characters: float = math.inf
+) -> Iterator[Parsed]:
+    """The items of each array and of each object's list under one of `wrappers`; else the object itself."""
+    cursor = _Cursor(text, name, most_characters)
+    while character := cursor.peek():
+        yield from _in_object(cursor, wrappers) if character == "{" else _in_array(cursor)
+
+
+def _in_array(cursor: "_Cursor") -> Iterator[Parsed]:
     cursor.take("[")
     while cursor.peek() != "]":
         line = cursor.line
-        yield as_record(*cursor.value(), line)
+        yield *cursor.value(), line
     cursor.take("]")
 
 
-def _in_object(cursor: "_Cursor") -> Iterator[Record]:
-    """The posts that the object wraps, or else the object itself."""
+def _in_object(cursor: "_Cursor", wrappers: Collection[str]) -> Iterator[Parsed]:
     line, is_wrapper = cursor.line, False
     fields: dict[str, Any] = {}
     sources = []
     cursor.take("{")
     while cursor.peek() != "}":
         key, key_source = cursor.value()
-        if key in _WRAPPERS and "text" not in fields and cursor.is_at_list_of_objects():
+        if key in wrappers and "text" not in fields and cursor.is_at_list_of_objects():
             is_wrapper = True
             yield from _in_array(cursor)
         else:
@@ -65,14 +76,15 @@ def _in_object(cursor: "_Cursor") -> Iterator[Record]:
             sources += [key_source, source]
     cursor.take("}")
     if not is_wrapper:
-        yield as_record(fields, "".join(sources), line)
+        yield fields, "".join(sources), line
 
 
 class _Cursor:
     """Gives the standard parser one value at a time, so that values read as they do in JSON Lines."""
 
-    def __init__(self, text: io.TextIOWrapper, name: str) -> None:
+    def __init__(self, text: io.TextIOWrapper, name: str, most_characters: float) -> None:
         self._text, self._name = text, name
+        self._most_characters, self._characters = most_characters, 0
         self._buffer, self._at, self.line = "", 0, 1
 
     def peek(self) -> str:
@@ -119,6 +131,9 @@ class _Cursor:
         """Doubles what is unparsed, so that parsing a long value again and again stays linear."""
         if more := self._text.read(max(_BLOCK, len(self._buffer) - self._at)):
             self._buffer, self._at = self._buffer[self._at :] + more, 0
+        self._characters += len(more)
+        if self._characters > self._most_characters:
+            raise SaanError(f"{self._name} is longer than {self._most_characters:,} characters. Split it.")
         return bool(more)
 
     def _broken(self, problem: str, line: int) -> UnreadableFileError:
