@@ -1,8 +1,10 @@
 """`saan bank`"""
 
 import json
+import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -61,7 +63,9 @@ def add(
         raise click.ClickException(f"No post could be stored.{left_out}")
     if quiet:
         return
-    counts = f"posts {added.entries:,}, new pictures {added.pictures:,}, new claims {added.claims:,}"
+    counts = f"posts {added.entries:,}" + "".join(
+        f", new {kind}s {count:,}" for kind, count in sorted(added.new_items.items(), reverse=True)
+    )
     say(f"Stored in {folder}: {counts}.{left_out}")
     if added.withdrawn:
         say(f"Removed, since they are no longer labelled fake or real: {added.withdrawn:,}.")
@@ -78,20 +82,37 @@ def list_entries(folder: Path) -> None:
     Example:
       saan bank list known
     """
-    from saan.bank.store import open_bank
+    from saan.bank.export import listed
+    from saan.bank.opening import open_bank
 
     with open_bank(folder) as opened:
-        for entry in opened.entries():
-            shown = {
-                "id": entry.name,
-                "label": entry.label,
-                "text": entry.text,
-                "url": entry.url,
-                "source": entry.source,
-                "picture_hash": next(iter(entry.pictures), None),
-                "picture_hashes": entry.pictures,
-            }
-            click.echo(json.dumps(shown))
+        _echo_lines(map(listed, opened.entries()))
+
+
+@bank.command()
+@_bank_argument
+@click.option(
+    "--output",
+    "-o",
+    type=basics.FILE,
+    default="-",
+    help="A .jsonl, .csv or .parquet file, or - for JSON Lines on standard output.",
+)
+def export(folder: Path, output: Path) -> None:
+    """Write the entries, with their pictures' PDQ hashes, for other teams and tools.
+
+    \b
+    Example:
+      saan bank export known -o known.jsonl
+    """
+    from saan.bank.export import export_bank, exported_rows
+    from saan.bank.opening import open_bank
+
+    with open_bank(folder) as opened:
+        if output == Path("-"):
+            _echo_lines(exported_rows(opened))
+        else:
+            export_bank(opened, output)
 
 
 @bank.command()
@@ -104,7 +125,11 @@ def remove(folder: Path, ids: tuple[str, ...]) -> None:
     Example:
       saan bank remove known 1042 1077
     """
-    from saan.bank.store import open_bank
+    from saan.bank.opening import open_for_change
 
-    with open_bank(folder, writing=True) as opened:
+    with open_for_change(folder) as opened:
         say(f"Removed {opened.remove(ids):,} entries.")
+
+
+def _echo_lines(rows: Iterable[dict[str, Any]]) -> None:
+    sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from edits import EDITS, jpeg
 from making import ROOT, column, png, read, saan, write
-from saan.bank.store import open_bank
+from saan.bank.opening import open_bank
 from saan.content.keys import claim_key
 from screenshots import LAYOUTS
 
@@ -58,11 +58,11 @@ def test_the_bank_finds_edited_copies_and_changes_no_label(tmp_path):
     saan("score", posts, "--bank", tmp_path / "bank")
     saan("score", posts, "-o", tmp_path / "plain.parquet")
     rows = read(tmp_path / "posts.scored.parquet")
-    assert column(rows, "match_id") == ["rocket"] * 7 + ["astronaut"] * 7 + [None] * 2
-    assert all("bank_match" in row["review_reason"] for row in rows[:14])
+    assert column(rows, "match_id") == ["rocket"] * len(EDITS) + ["astronaut"] * len(EDITS) + [None] * 2
+    assert all("bank_match" in row["review_reason"] for row in rows[:-2])
     assert column(rows, "p_fake") == column(read(tmp_path / "plain.parquet"), "p_fake")
     groups = column(rows, "repost_group")
-    assert len({groups[0], groups[7], groups[14], groups[15]}) == 4
+    assert len({groups[0], groups[len(EDITS)], groups[-2], groups[-1]}) == 4
 
 
 def test_copies_are_one_group_and_a_doctored_picture_is_another(score):
@@ -126,12 +126,12 @@ def test_an_id_from_two_files_names_two_entries(add, score, tmp_path):
     add(first, "monday.parquet")
     assert "1~2" in add([{"id": 1, "text": "Cat", "image": photo("cat"), "label": "real"}], "tuesday.parquet")
     add(first, "monday.parquet")
-    assert listed(bank, "id", "source") == [("1~2", "tuesday.parquet"), ("1", "monday.parquet")]
+    assert listed(bank, "id", "source") == [("1", "monday.parquet"), ("1~2", "tuesday.parquet")]
     rows = score([{"image": photo(name)} for name in ("rocket", "cat")], "--bank", bank)
     with open_bank(bank) as opened:
-        shown = [opened.shown(name) for name in column(rows, "match_id")]
+        shown = [opened.entry(name) for name in column(rows, "match_id")]
     assert [entry.text for entry in shown] == ["Rocket", "Cat"]
-    assert shown[0].picture != shown[1].picture
+    assert shown[0].pictures != shown[1].pictures
     saan("bank", "remove", bank, "1")
     assert listed(bank, "id", "text") == [("1~2", "Cat")]
 
@@ -145,11 +145,11 @@ def test_the_latest_label_of_a_post_counts(add, score, tmp_path, withdrawn):
     decide("fake", photo("rocket"))
     decide(withdrawn, photo("cat"))  # Another post, with the same id and words.
     decide("real", halved("rocket"))
-    assert listed(tmp_path / "bank", "id", "label") == [("7", "real"), ("8", "fake")]
+    assert sorted(listed(tmp_path / "bank", "id", "label")) == [("7", "real"), ("8", "fake")]
     assert "no longer labelled fake or real: 1" in decide(withdrawn, photo("rocket"))
     assert score([{"image": photo("rocket")}], "--bank", tmp_path / "bank")[0]["match_id"] is None
     with open_bank(tmp_path / "bank") as opened:
-        assert len(opened.picture_embeddings()) == 1
+        assert opened.database.execute("SELECT count(*) FROM pictures").fetchone() == (1,)
 
 
 def test_a_bank_of_format_1_is_upgraded_only_by_a_change(tmp_path):
@@ -169,11 +169,12 @@ def test_a_bank_of_format_1_is_upgraded_only_by_a_change(tmp_path):
         saan("score", posts, "--bank", bank)
         return column(read(tmp_path / "posts.scored.parquet"), "match_id")
 
-    assert matches() == ["same"] * 7 + ["same~2", None]
+    assert matches() == ["same"] * len(EDITS) + ["same~2", None]
     assert (bank / "bank.sqlite").read_bytes() == before
     new = write(tmp_path / "new.parquet", [{"id": "cup", "image": photo("coffee"), "label": "fake"}])
-    assert "new claims 2" in saan("bank", "add", bank, new)
-    assert matches() == ["same"] * 7 + ["same~2", "cup"]
+    saan("bank", "add", bank, new)
+    assert [path.name for path in bank.glob("*.sqlite")] == ["bank.sqlite"]
+    assert matches() == ["same"] * len(EDITS) + ["same~2", "cup"]
 
 
 def test_a_scan_without_a_bank_imports_nothing_for_one():
@@ -211,7 +212,7 @@ def test_a_bank_serves_any_model_and_refuses_what_it_cannot_read(score, bank, tm
     assert row["match_id"] == "lie"
     assert "not a bank" in score(posts, "--bank", tmp_path / "none", code=1)
     with sqlite3.connect(bank / "bank.sqlite") as database:
-        database.execute("UPDATE about SET format_version = 3")
+        database.execute("UPDATE about SET format_version = 99")
     assert "Upgrade saan" in score(posts, "--bank", bank, code=1)
     (bank / "bank.sqlite").write_bytes(b"junk" * 100)
     assert "damaged" in score(posts, "--bank", bank, code=1)

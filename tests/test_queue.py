@@ -68,9 +68,10 @@ def test_audits_take_no_place_from_a_post_labelled_fake(queue):
 
 def test_order_follows_the_chance_of_a_fake_and_reach(queue):
     posts = [
+        {"p_fake": 0.1, "picture_strength": 0.99},
         {"p_fake": 0.6, "reach": 10_000},
+        {"p_fake": 0.9, "claim_strength": 0.54},
         *[{"p_fake": 0.6, "claim": b"reposted"}] * 10,
-        {"p_fake": 0.1, "match_id": "known", "match_label": "fake"},
         {"p_fake": 0.9},
         {"p_fake": 0.6},
         {"p_fake": 0.3, "reach": 10**9},
@@ -78,11 +79,11 @@ def test_order_follows_the_chance_of_a_fake_and_reach(queue):
     ]
     priorities = list(dict.fromkeys(column(queue(posts), "review_priority")))
     assert priorities == sorted(priorities, reverse=True)
-    assert len(priorities) == 7
+    assert len(priorities) == 8
 
 
 def test_a_cleared_post_is_not_queued_again_but_its_picture_with_a_new_claim_is(queue):
-    known = {"p_fake": 0.9, "match_id": "known", "match_label": "real"}
+    known = {"p_fake": 0.9, "reuses_picture": True}
     rows = queue([known | {"cleared": True}, known | {"p_fake": 0.1}], audit_share=1, review_budget=5)
     assert column(rows, "review_reason") == [None, "bank_match,audit"]
 

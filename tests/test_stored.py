@@ -45,7 +45,11 @@ def test_a_stored_bank_lists_and_matches_as_it_did(stored, expected, model):
     listed = [json.loads(line) for line in saan("bank", "list", "bank").splitlines()]
     assert_as_stored(listed, expected["bank"], expected["bank"][0])
     saan("score", "incoming", "-o", "now.parquet", "--bank", "bank", *model)
-    assert_as_stored(read(stored / "now.parquet"), expected["model"], ["match_id", "match_label"])
+    assert_as_stored(read(stored / "now.parquet"), expected["model"], ["match_label"])
+    pictures = {entry["id"]: entry["picture_hash"] for entry in listed}
+    for row, before in zip(read("now.parquet"), expected["model"], strict=True):
+        assert pictures.get(row["match_id"]) == pictures.get(before["match_id"])
+        assert before.get("claim_match_label") in (None, row["claim_match_label"])
 
 
 def test_a_stored_scored_folder_reads_back_and_makes_a_page(stored, expected):

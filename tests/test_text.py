@@ -76,3 +76,45 @@ def test_any_text_is_cleaned_and_has_a_claim(pieces):
     text = "".join(pieces)
     assert clean_text(text).encode() == " ".join(clean_text(text).split()).encode()
     assert len(claim_of(text)) == len(claim_key(""))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("No cats were harmed", "No, cats were harmed"),
+        ("Add 3/4 cups", "Add 34 cups"),
+        ("Vote on 2/11", "Vote on 21/1"),
+        ("It holds .8 g", "It holds 8 g"),
+        ("It is -4 degrees", "It is 4 degrees"),
+        ("The rapist spoke", "Therapist spoke"),
+        ("We're safe", "Were safe"),
+        ("不，他死了", "不他死了"),
+    ],
+)
+def test_a_pause_a_space_or_a_sign_can_change_a_claim(first, second):
+    assert claim_of(first) != claim_of(second)
+
+
+def test_case_quotes_and_the_kind_of_a_pause_change_no_claim():
+    spellings = [
+        "Breaking! Whale stuck #lock",
+        '"BREAKING":  whale stuck!!! #Lock',
+        "- breaking - whale stuck lock.",
+    ]
+    assert len(set(map(claim_of, spellings))) == 1
+    assert claim_of("大桥 塌了。") == claim_of("大桥塌了")
+
+
+@given(st.lists(st.booleans(), min_size=len(CLAIM), max_size=len(CLAIM)), st.sampled_from(["асеор", "αϲеορ"]))
+def test_lookalike_letters_read_as_what_they_stand_for(swapped, lookalikes):
+    table = dict(zip("aceop", lookalikes, strict=True))
+    assert (
+        clean_text("".join(table.get(c, c) if swap else c for c, swap in zip(CLAIM, swapped, strict=True)))
+        == CLAIM
+    )
+
+
+def test_other_scripts_keep_their_letters_and_lose_latin_lookalikes():
+    for text in ("Купил Samsung с рук, пишут в Facebookе", "Το νερό και ο TNFα", "The word сор is Russian"):
+        assert clean_text(text) == text
+    assert clean_text("Вoдa в крaне отрaвленa") == "Вода в кране отравлена"

@@ -6,9 +6,6 @@ Language = Literal["en", "zh"]
 Preset = Literal["default", "paper"]
 Regions = Literal["grid", "detr", "faster-rcnn"]
 
-# The reasons for review that can be turned off.
-SIDE_REASONS = ("uncertain", "text_far_from_picture", "model_unfit", "failed")
-
 # The changes to a config that leave each part out.
 ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "picture": {"network": {"use_picture": False}},

@@ -12,7 +12,7 @@ from saan.errors import OutputBusyError, SaanError
 
 
 @contextmanager
-def holding(output: Path, advice: str = "") -> Iterator[Path]:
+def holding(output: Path, advice: str = "", *, wait: bool = False) -> Iterator[Path]:
     """Locks the output and gives a work folder beside it, which outlasts only an unfinished run.
 
     `advice` ends the message if the place cannot be written.
@@ -22,7 +22,7 @@ def holding(output: Path, advice: str = "") -> Iterator[Path]:
     work = output.with_name(f".{output.name}.saan-work")
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
+        lock.acquire(blocking=wait)
         work.mkdir(exist_ok=True, mode=0o700)
     except filelock.Timeout as error:
         raise OutputBusyError(f"Another run is writing {output}.") from error

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from saan.choices import SIDE_REASONS
+from saan.reasons import SIDE_REASONS
 from saan_cli.options.basics import FOLDER, OPEN_SHARE, SHARE, group, option
 from saan_cli.options.running import running
 

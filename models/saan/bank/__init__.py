@@ -1,1 +1,1 @@
-"""The bank of known pictures and claims, and matching posts against it."""
+"""The bank of checked posts and claims, and matching posts against it."""

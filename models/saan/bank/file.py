@@ -1,70 +1,100 @@
-"""A bank's one SQLite file: its tables, and how that of an earlier format becomes today's."""
+"""A bank's SQLite file: its tables, its locks and its errors.
 
-import json
+Rows are never changed under a scan. An entry stands from the revision `since` to the revision `until`, a scan
+reads one revision, and what has ended is deleted only when no scan is reading.
+"""
+
 import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from saan.config import Backbone
+from saan.bank.entries import COLUMNS
 from saan.errors import SaanError
 from saan.outputs import replacing
 
-FORMAT_VERSION = 2
-_FILE = "bank.sqlite"
-_TABLES = (
-    "CREATE TABLE about (format_version, clip, revision)",
-    # `name` is the id, with a suffix where an earlier entry has that id. Later entries have higher rowids.
-    """CREATE TABLE entries (
-        name TEXT UNIQUE, id TEXT, label TEXT, text TEXT, url TEXT, source TEXT, claim BLOB
-    )""",
-    "CREATE INDEX entries_of_id ON entries (id, claim)",
-    "CREATE INDEX entries_of_claim ON entries (claim)",
-    "CREATE TABLE showings (name TEXT, place INTEGER, picture TEXT, PRIMARY KEY (name, place))",
-    "CREATE INDEX showings_of_picture ON showings (picture)",
-    "CREATE TABLE pictures (hash TEXT PRIMARY KEY, jpeg BLOB, landmarks BLOB, mirrored_landmarks BLOB)",
-    # Apart from the large blobs, since every scan reads all of these.
-    "CREATE TABLE picture_embeddings (hash TEXT PRIMARY KEY, embedding BLOB)",
-    "CREATE TABLE claims (claim BLOB PRIMARY KEY, embedding BLOB, terms BLOB)",
-)
-# Format 1 kept ten views of a picture, the plain one first: each CLIP's values and then 512 of a ResNet's.
-_FORMAT_1_EMBEDDING = "substr(descriptors, 1, length(descriptors) / 10 - 512)"
-_FORMAT_1_TEXT_KEPT = 2000
+FORMAT_VERSION = 3
+FILE = "bank.sqlite"
+_READERS = ".readers"
+_TABLES = f"""
+    CREATE TABLE about (format_version, clip, revision INTEGER, token, upgraded_from);
+    CREATE TABLE entries (
+        {", ".join(name for name in COLUMNS if name != "number")}, checked_page,
+        since INTEGER, until INTEGER, number INTEGER PRIMARY KEY AUTOINCREMENT
+    );
+    CREATE INDEX entries_of_name ON entries (name);
+    CREATE INDEX entries_of_id ON entries (id, claim);
+    CREATE INDEX entries_of_check ON entries (checked_page) WHERE checked_page IS NOT NULL;
+    CREATE INDEX ended_entries ON entries (until) WHERE until IS NOT NULL;
+    CREATE TABLE pictures (hash TEXT PRIMARY KEY, pdq TEXT, jpeg BLOB);
+    CREATE TABLE entry_pictures (picture TEXT, entry INTEGER, PRIMARY KEY (picture, entry)) WITHOUT ROWID;
+    -- What a signal stores of one part, however many entries have it.
+    CREATE TABLE items (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, signal TEXT, key BLOB, indexed BLOB, details BLOB,
+        UNIQUE (signal, key)
+    );
+    CREATE TABLE entry_items (item INTEGER, entry INTEGER, PRIMARY KEY (item, entry)) WITHOUT ROWID;
+    CREATE INDEX items_of_entry ON entry_items (entry);
+    -- `described` is the last entry that this version has described, and null once it has them all.
+    CREATE TABLE signals (name TEXT PRIMARY KEY, version INTEGER, described INTEGER);
+    -- A new token whenever the items of a shard change.
+    CREATE TABLE shards (signal, side, place, since, token, PRIMARY KEY (signal, side, place, since));
+"""
 
 
-def create(folder: Path, clip: Backbone) -> None:
-    """Makes an empty bank, unless there is one."""
-    if (folder / _FILE).exists():
-        return
-    with replacing(folder / _FILE) as partial:
+@contextmanager
+def creating(path: Path, clip: str, upgraded_from: str | None = None) -> Iterator[sqlite3.Connection]:
+    """An empty bank, which appears at the path only when the block has ended."""
+    with replacing(path) as partial:
         partial.unlink(missing_ok=True)
         with closing(sqlite3.connect(partial)) as database, database:
-            for statement in _TABLES:
-                database.execute(statement)
-            database.execute("INSERT INTO about VALUES (?, ?, '')", (FORMAT_VERSION, clip.model_dump_json()))
+            database.executescript(f"PRAGMA journal_mode = OFF; {_TABLES}")
+            about = (FORMAT_VERSION, clip, uuid.uuid4().hex, upgraded_from)
+            database.execute("INSERT INTO about VALUES (?, ?, 0, ?, ?)", about)
+            yield database
 
 
-def connect(folder: Path, *, writing: bool) -> sqlite3.Connection:
-    """A bank of format 1 is upgraded in its file if `writing`, and else in a temporary copy."""
-    if not (folder / _FILE).is_file():
+def connect(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(path, timeout=60, check_same_thread=False))
+
+
+def format_of(folder: Path) -> int:
+    if not (folder / FILE).is_file():
         raise SaanError(f"{folder} is not a bank. `saan bank add` makes one.")
-    database = sqlite3.connect(folder / _FILE, timeout=60, check_same_thread=False)
-    version = _version(database)
-    if version not in (1, FORMAT_VERSION):
+    with connect(folder / FILE) as database:
+        (version,) = database.execute("SELECT max(format_version) FROM about").fetchone()
+    if version not in range(1, FORMAT_VERSION + 1):
         raise SaanError(
             f"The bank {folder} has format {version}, and this saan reads up to {FORMAT_VERSION}. "
             "Upgrade saan."
         )
-    if version == 1 and not writing:
-        with closing(database) as original:
-            database = sqlite3.connect("", check_same_thread=False)
-            original.backup(database)
-    if version == 1:
-        with database:
-            database.execute("BEGIN IMMEDIATE")
-            if _version(database) == 1:  # Another command may have been first.
-                _upgrade(database)
-    return database
+    return version
+
+
+@contextmanager
+def reading_lock(folder: Path) -> Iterator[None]:
+    """Any number of processes hold it at once. SQLite's locks need no right to write."""
+    try:
+        readers = connect(folder / _READERS)
+    except sqlite3.OperationalError:  # The folder is read-only, and was copied without this file.
+        yield
+        return
+    with readers as database:
+        database.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
+        yield
+
+
+@contextmanager
+def without_readers(folder: Path) -> Iterator[bool]:
+    """Whether nobody is reading. If so, nobody starts to until the block has ended."""
+    with closing(sqlite3.connect(folder / _READERS, timeout=0)) as database:
+        try:
+            database.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            yield False
+        else:
+            yield True
 
 
 @contextmanager
@@ -72,49 +102,20 @@ def reporting_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        raise SaanError(f"The bank {folder} is damaged or cannot be used: {error}.") from error
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such" in str(error):
+            raise SaanError(f"The bank {folder} is damaged: {error}.") from error
+        is_full = code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+        advice = " Is its disk full? What the bank held is intact." if is_full else ""
+        raise SaanError(f"Cannot use {folder / FILE}: {error}.{advice}") from error
 
 
-def free_name(database: sqlite3.Connection, entry_id: str) -> str:
-    if not _is_taken(database, entry_id):
-        return entry_id
-    (namesakes,) = database.execute("SELECT count(*) FROM entries WHERE id = ?", (entry_id,)).fetchone()
-    number = max(namesakes + 1, 2)
-    while _is_taken(database, f"{entry_id}~{number}"):
-        number += 1
-    return f"{entry_id}~{number}"
-
-
-def _is_taken(database: sqlite3.Connection, name: str) -> bool:
-    return database.execute("SELECT 1 FROM entries WHERE name = ?", (name,)).fetchone() is not None
-
-
-def _version(database: sqlite3.Connection) -> object:
-    (version,) = database.execute("SELECT max(format_version) FROM about").fetchone()
-    return version
-
-
-def _upgrade(database: sqlite3.Connection) -> None:
-    from saan.content.text import claim_of
-
-    encoders, revision = database.execute("SELECT encoders, revision FROM about").fetchone()
-    entries = database.execute(
-        "SELECT id, label, text, picture, claim FROM entries ORDER BY rowid"
-    ).fetchall()
-    database.execute("ALTER TABLE pictures RENAME TO old_pictures")
-    for table in ("about", "entries", "sketches"):
-        database.execute(f"DROP TABLE {table}")
-    for statement in _TABLES:
-        database.execute(statement)
-    clip = json.dumps(json.loads(encoders)["clip"])
-    database.execute("INSERT INTO about VALUES (?, ?, ?)", (FORMAT_VERSION, clip, revision))
-    database.execute("INSERT INTO pictures (hash, jpeg) SELECT hash, thumbnail FROM old_pictures")
-    database.execute(f"INSERT INTO picture_embeddings SELECT hash, {_FORMAT_1_EMBEDDING} FROM old_pictures")
-    database.execute("DROP TABLE old_pictures")
-    for entry_id, label, text, picture, old_claim in entries:
-        name = free_name(database, entry_id)
-        claim = claim_of(text) if len(text or "") < _FORMAT_1_TEXT_KEPT else old_claim
-        database.execute(
-            "INSERT INTO entries VALUES (?, ?, ?, ?, NULL, NULL, ?)", (name, entry_id, label, text, claim)
-        )
-        database.execute("INSERT INTO showings VALUES (?, 1, ?)", (name, picture))
+@contextmanager
+def reporting_full_disk(folder: Path) -> Iterator[None]:
+    """A failed write names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise SaanError(
+            f"Cannot write in {folder}: {error.strerror}. What the bank held is intact."
+        ) from error

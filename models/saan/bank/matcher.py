@@ -1,134 +1,113 @@
-"""Which of a bank's entries a post repeats, in its pictures and in its words."""
+"""Looking up each part of a post with each signal, and putting what is found to the verdict rule."""
 
-from collections.abc import Sequence
-from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 
 import cachetools
 
-from saan.bank.file import connect, reporting_errors
-from saan.bank.signals.claims import KnownClaims, Repeat
-from saan.bank.signals.pictures import AS_GOOD, Copy, KnownPictures, is_plain_copy
-from saan.bank.store import Bank, Entry
+from saan.bank.entries import SIDES, Entry
+from saan.bank.file import reporting_errors
+from saan.bank.parts import Part
+from saan.bank.shards import shards_of
+from saan.bank.signals.signal import Hit, Signal, Thresholds, all_signals
+from saan.bank.store import Bank
+from saan.bank.stored_pictures import are_plain_copies, decoded
+from saan.bank.verdicts import Match, Verdict, decide
+from saan.content.links import pages_linked
+from saan.content.pictures.fingerprints import fingerprint
+from saan.content.text import claim_of
 from saan.encoders.encoder import Output
-from saan.encoders.features import Encoded, EncodedPost
+from saan.encoders.features import EncodedPost
 from saan.encoders.miniatures import fingerprint_of
 from saan.hardware import Hardware
 
 _REMEMBERED = 10_000
-
-
-class Match(NamedTuple):
-    """Its fields are those of a scan's result."""
-
-    match_id: str | None = None
-    match_label: str | None = None
-    match_score: float | None = None
-    match_picture: int | None = None
-    claim_match_id: str | None = None
-    claim_match_label: str | None = None
-    claim_match_score: float | None = None
-    claim_match_url: str | None = None
-    cleared: bool = False
-
-
-class _Hit(NamedTuple):
-    entry: Entry
-    copy: Copy
-    # The post's picture, and its place from 1.
-    picture: Encoded
-    place: int
+# A picture's hash, and its fingerprint if that is not the bank's to give.
+_Picture = tuple[str, bytes | None]
 
 
 class Matcher:
-    """Posts must have the features in `wanted`, and `fingerprint`."""
+    """Posts must have the features in `wanted`, and `fingerprint`. A signal without items costs nothing."""
 
-    def __init__(
-        self,
-        folder: Path,
-        hardware: Hardware,
-        picture_threshold: float | None = None,
-        claim_threshold: float | None = None,
-    ) -> None:
-        with reporting_errors(folder):
-            self._bank = bank = Bank(folder, connect(folder, writing=False))
-            self._pictures = KnownPictures(bank, hardware, picture_threshold)
-            self._claims = KnownClaims(bank, hardware, claim_threshold)
-        self.wanted: dict[str, Output] = self._pictures.wanted | self._claims.wanted
-        self._copies = cachetools.LRUCache[bytes, list[Copy]](_REMEMBERED)
-        self._entries_of_picture = lru_cache(256)(lambda name: list(bank.entries_of_picture(name)))
-        self._entries_of_claim = lru_cache(256)(lambda claim: list(bank.entries_of_claim(claim)))
+    def __init__(self, bank: Bank, hardware: Hardware, thresholds: Thresholds = Thresholds()) -> None:
+        self._bank = bank
+        with reporting_errors(bank.folder):
+            searches = [_Search(signal) for signal in all_signals(bank, hardware, thresholds)]
+            self._searches = [search for search in searches if search.indexes]
+            self.wanted: dict[str, Output] = {
+                name: output for search in self._searches for name, output in search.signal.needs.items()
+            }
+        self._entries_of = lru_cache(256)(bank.entries_of)
+        self._fingerprint = lru_cache(1024)(lambda picture: fingerprint(decoded(bank, picture)))
 
-    def match(self, posts: Sequence[EncodedPost], claims: Sequence[bytes]) -> list[Match]:
-        """`claims` has each post's claim key."""
-        pictures = {picture.key: picture for post in posts for picture in post.pictures}
-        copies = {key: self._copies[key] for key in pictures if key in self._copies}
-        new = {key: picture for key, picture in pictures.items() if key not in copies}
+    def match(self, posts: Sequence[EncodedPost]) -> list[Verdict]:
         with reporting_errors(self._bank.folder):
-            copies |= zip(new, self._pictures.find(list(new.values())), strict=True)
-            self._copies.update(copies)
-            repeats = self._claims.find(posts, claims)
-            return [self._match(*each, copies) for each in zip(posts, claims, repeats, strict=True)]
+            found = [search.hits(posts) for search in self._searches]
+            return [self._verdict(post, hits) for post, *hits in zip(posts, *found, strict=True)]
 
-    def _match(
-        self, post: EncodedPost, claim: bytes, repeat: Repeat | None, copies: dict[bytes, list[Copy]]
-    ) -> Match:
-        found = (
-            self._hit(picture, place, copies[picture.key], claim)
-            for place, picture in enumerate(post.places, 1)
-            if isinstance(picture, Encoded)
-        )
-        hits, match = [hit for hit in found if hit], Match()
-        best = max(hits, key=lambda hit: (hit.entry.label == "fake", hit.copy.score), default=None)
-        if best:
-            match = Match(best.entry.name, best.entry.label, best.copy.score, best.place)
-        if repeat and (worded := self._entry_of_claim(repeat.claim, best)):
-            match = match._replace(
-                claim_match_id=worded.name,
-                claim_match_label=worded.label,
-                claim_match_score=repeat.score,
-                claim_match_url=worded.url,
-            )
-        is_cleared = match.claim_match_label != "fake" and self._repeats_real(post, claim, hits)
-        return match._replace(cleared=is_cleared)
+    def _verdict(self, post: EncodedPost, hits: Sequence[list[tuple[Part, Hit]]]) -> Verdict:
+        best: dict[tuple[str, int | None], Match] = {}
+        hoax_links = set()
+        for search, signal_hits in zip(self._searches, hits, strict=True):
+            for part, hit in sorted(signal_hits, key=lambda pair: -pair[1].score):
+                for entry in self._entries_of(hit.item):
+                    match = Match(search.signal.name, entry, hit.score, part.name, part.picture, part.seconds)
+                    best.setdefault((match.kind, entry.number), match)
+                    hoax_links |= {part.text} if part.name == "link" else set()
+        if not best:
+            return Verdict([])
+        is_repeated = partial(self._is_repeat, post, claim_of(post.post.text), hoax_links)
+        return decide(list(best.values()), is_repeated, self._are_same)
 
-    def _hit(self, picture: Encoded, place: int, copies: list[Copy], claim: bytes) -> _Hit | None:
-        """Of a picture's entries, the latest with the post's claim; else a fake; else the closest."""
-        hits = [
-            _Hit(entry, copy, picture, place)
-            for copy in copies
-            if copy.score >= copies[0].score - AS_GOOD
-            for entry in reversed(self._entries_of_picture(copy.hash))
-        ]
-        same_claim = [hit for hit in hits if hit.entry.claim == claim]
-        fakes = [hit for hit in hits if hit.entry.label == "fake"]
-        return next(iter(same_claim or fakes or hits), None)
-
-    def _entry_of_claim(self, claim: bytes, hit: _Hit | None) -> Entry | None:
-        """Words may be true of one picture and false of another, so the post's own picture goes first.
-
-        A verdict on the words alone holds for any picture.
-        """
-        entries = self._entries_of_claim(claim)[::-1]
-        of_words = [entry for entry in entries if not entry.pictures][:1]
-        of_picture = [hit.entry] if hit and hit.entry.claim == claim else []
-        candidates = of_words + of_picture or entries
-        return max(candidates, key=lambda entry: entry.label == "fake", default=None)
-
-    def _repeats_real(self, post: EncodedPost, claim: bytes, hits: list[_Hit]) -> bool:
-        """Whether a reviewer has seen all of the post: anything added to a real picture is unchecked."""
-        if post.post.error or len(hits) < len(post.places):
+    def _is_repeat(self, post: EncodedPost, claim: bytes, hoax_links: set[str], entry: Entry) -> bool:
+        """Whether all of the post is in the entry: anything added to a real picture is unchecked."""
+        if post.post.error or len(post.pictures) < len(post.places) or claim != entry.claim:
             return False
-        if not hits:
-            of_words = [entry for entry in self._entries_of_claim(claim) if not entry.pictures]
-            return bool(of_words) and of_words[-1].label == "real"
-        return all(
-            hit.entry.label == "real" and hit.entry.claim == claim and self._is_unedited(hit) for hit in hits
-        )
+        pictures: list[_Picture] = [(picture.key.hex(), fingerprint_of(picture)) for picture in post.pictures]
+        return hoax_links <= set(pages_linked(entry.text, entry.links)) and self._shows_only(entry, pictures)
 
-    def _is_unedited(self, hit: _Hit) -> bool:
-        if hit.copy.hash == hit.picture.key.hex():
-            return True
-        known = self._bank.picture(hit.copy.hash)
-        return known is not None and is_plain_copy(known, fingerprint_of(hit.picture))
+    def _are_same(self, first: Entry, second: Entry) -> bool:
+        pictures: list[_Picture] = [(picture, None) for picture in second.pictures]
+        is_whole = not (second.unread_pictures or second.pdq)
+        return first.claim == second.claim and is_whole and self._shows_only(first, pictures)
+
+    def _shows_only(self, entry: Entry, pictures: Sequence[_Picture]) -> bool:
+        """Whether the entry has these pictures, or plain copies of them, and no others."""
+        if entry.unread_pictures or (entry.pdq and not entry.pictures):
+            return False
+        copies = [set(self._copies(picture, entry)) for picture in pictures]
+        return all(copies) and set().union(*copies) == set(entry.pictures)
+
+    def _copies(self, picture: _Picture, entry: Entry) -> Iterator[str]:
+        name, given = picture
+        for known in entry.pictures:
+            if known == name or are_plain_copies(self._fingerprint(known), given or self._fingerprint(name)):
+                yield known
+
+
+class _Search:
+    """One signal's look-ups. Each distinct part is searched once."""
+
+    def __init__(self, signal: Signal) -> None:
+        self.signal = signal
+        self.indexes = [shards for side in SIDES if (shards := shards_of(signal.bank, signal, side))]
+        self._remembered = cachetools.LRUCache[tuple[bytes, str], list[Hit]](_REMEMBERED)
+
+    def hits(self, posts: Sequence[EncodedPost]) -> list[list[tuple[Part, Hit]]]:
+        by_post = list(map(self.signal.parts, posts))
+        distinct = {(part.key, part.text): part for parts in by_post for part in parts}
+        found = {key: self._remembered[key] for key in distinct if key in self._remembered}
+        if new := {key: part for key, part in distinct.items() if key not in found}:
+            found |= zip(new, self._search(list(new.values())), strict=True)
+        self._remembered.update(found)
+        return [[(part, hit) for part in parts for hit in found[part.key, part.text]] for parts in by_post]
+
+    def _search(self, parts: Sequence[Part]) -> Iterator[list[Hit]]:
+        signal, bank = self.signal, self.signal.bank
+        shortlists = [signal.shortlist(parts, shards) for shards in self.indexes]
+        for part, *candidates in zip(parts, *shortlists, strict=True):
+            exact = bank.item_number(signal.name, part.key)
+            hits = [Hit(exact, 1.0)] if exact else []
+            for numbers, shards in zip(candidates, self.indexes, strict=True):
+                hits += signal.confirm(part, bank.items(numbers), shards) if numbers else []
+            yield hits

@@ -1,68 +1,56 @@
-"""A bank of checked posts and claims. Each change is one transaction, so a kill leaves whole entries only."""
+"""Reading a bank as it stood at one revision."""
 
 import sqlite3
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from saan.bank.file import connect, free_name, reporting_errors
+from saan.bank.entries import COLUMNS, Entry
 from saan.config import Backbone
 from saan.errors import SaanError
 
-
-class Entry(NamedTuple):
-    # What outputs call it: its id, or `id~2` if another entry had that id first.
-    name: str
-    id: str
-    label: str
-    text: str | None
-    url: str | None
-    # The name of the file that it came from.
-    source: str | None
-    claim: bytes
-    # The hashes of its pictures.
-    pictures: tuple[str, ...] = ()
+# Short reads, since a change waits for each.
+_PAGE_ROWS = 1000
 
 
-class KnownPicture(NamedTuple):
-    hash: str
-    jpeg: bytes
-    # None for a picture from a bank of format 1.
-    landmarks: bytes | None
-    mirrored_landmarks: bytes | None
+class Item(NamedTuple):
+    """What a signal stores of a part: `indexed` to shortlist it, and `details` to confirm a match."""
+
+    number: int
+    key: bytes
+    indexed: bytes
+    details: bytes | None
 
 
-class KnownClaim(NamedTuple):
-    claim: bytes
-    embedding: bytes
-    terms: bytes
-
-
-class Shown(NamedTuple):
-    """What a reviewer sees of an entry. `picture` is a JPEG."""
-
-    text: str | None
-    picture: bytes | None
-    label: str
-    url: str | None
-
-
-@dataclass(frozen=True)
+@dataclass
 class Bank:
+    # Where its index lies.
     folder: Path
     database: sqlite3.Connection
+    revision: int
 
     @property
-    def revision(self) -> str:
-        """Changes whenever the entries do."""
-        return self.database.execute("SELECT revision FROM about").fetchone()[0]
+    def stands(self) -> str:
+        """SQL that holds for the entries of this revision."""
+        return f"since <= {self.revision} AND (until IS NULL OR until > {self.revision})"
+
+    def has_entry_on(self, side: str) -> str:
+        """SQL that holds for the items that an entry of this side has."""
+        return f"""EXISTS (
+            SELECT 1 FROM entry_items JOIN entries ON entries.number = entry
+            WHERE item = items.number AND label {"=" if side == "real" else "!="} 'real' AND {self.stands}
+        )"""
 
     @property
+    def token(self) -> str:
+        """Changes whenever the entries do, and differs from bank to bank."""
+        return self.database.execute("SELECT token FROM about").fetchone()[0]
+
+    @cached_property
     def clip(self) -> Backbone:
         """The picture tower that gave its pictures' embeddings."""
         try:
@@ -70,108 +58,59 @@ class Bank:
         except ValidationError as error:
             raise SaanError(f"The bank {self.folder} is damaged: it names no picture encoder.") from error
 
-    def entries(self) -> Iterator[Entry]:
-        """The oldest first, here and in the other lists of entries."""
-        return self._entries("1")
+    def entries(self, after: int = 0) -> Iterator[Entry]:
+        """The oldest first."""
+        while page := self._entries("number > ? AND label IS NOT NULL", after, limit=_PAGE_ROWS):
+            yield from page
+            after = page[-1].number or 0
 
-    def entries_of_claim(self, claim: bytes) -> Iterator[Entry]:
-        return self._entries("claim = ?", claim)
+    def count(self) -> int:
+        return self._value(f"SELECT count(label) FROM entries WHERE {self.stands}")
 
-    def entries_of_picture(self, picture: str) -> Iterator[Entry]:
-        return self._entries("name IN (SELECT name FROM showings WHERE picture = ?)", picture)
+    def entry(self, name: str) -> Entry | None:
+        return next(iter(self._entries("name = ?", name)), None)
 
-    def namesakes(self, entry: Entry) -> Iterator[Entry]:
-        """The entries with this one's id and claim."""
+    def namesakes(self, entry: Entry) -> list[Entry]:
+        """The entries with this one's id and claim, and the marks of those that were removed."""
         return self._entries("id = ? AND claim = ?", entry.id, entry.claim)
 
-    def entries_without_known_claim(self) -> Iterator[Entry]:
-        return self._entries("text IS NOT NULL AND claim NOT IN (SELECT claim FROM claims)")
+    def entries_of(self, item: int) -> list[Entry]:
+        return self._entries("number IN (SELECT entry FROM entry_items WHERE item = ?)", item)
 
-    def shown(self, name: str) -> Shown | None:
-        """The entry that a `match_id` or a `claim_match_id` names, with its first picture."""
-        for entry in self._entries("name = ?", name):
-            picture = self.picture(entry.pictures[0]) if entry.pictures else None
-            return Shown(entry.text, picture.jpeg if picture else None, entry.label, entry.url)
-        return None
+    def is_fact_check(self, page: str) -> bool:
+        return bool(self._entries("checked_page = ?", page, limit=1))
 
-    def picture(self, picture: str) -> KnownPicture | None:
-        row = self.database.execute("SELECT * FROM pictures WHERE hash = ?", (picture,)).fetchone()
-        return row and KnownPicture(*row)
+    def jpeg(self, picture: str) -> bytes | None:
+        """The stored copy of the picture with this hash."""
+        return self._value("SELECT jpeg FROM pictures WHERE hash = ?", picture)
 
-    def picture_embeddings(self) -> list[tuple[str, bytes]]:
-        return self.database.execute("SELECT hash, embedding FROM picture_embeddings").fetchall()
+    def pdq(self, picture: str) -> str | None:
+        """Empty for a picture of too little detail, and None for one from a bank of format 1 or 2."""
+        return self._value("SELECT pdq FROM pictures WHERE hash = ?", picture)
 
-    def claims(self) -> list[KnownClaim]:
-        return list(map(KnownClaim._make, self.database.execute("SELECT * FROM claims")))
+    def item_number(self, signal: str, key: bytes) -> int | None:
+        return self._value("SELECT number FROM items WHERE signal = ? AND key = ?", signal, key)
 
-    def has_claim(self, claim: bytes) -> bool:
-        return self._has("claims", "claim", claim)
+    def items(self, numbers: Sequence[int]) -> list[Item]:
+        query = "SELECT number, key, indexed, details FROM items WHERE number = ?"
+        return [Item(*row) for number in numbers for row in self.database.execute(query, (int(number),))]
 
-    @contextmanager
-    def changing(self) -> Iterator[None]:
-        """One transaction, for the `put` and `drop` methods."""
-        with self.database:
-            self.database.execute("UPDATE about SET revision = ?", (uuid.uuid4().hex,))
-            yield
+    def indexed(self, numbers: Sequence[int]) -> list[bytes]:
+        return [self._value("SELECT indexed FROM items WHERE number = ?", number) for number in numbers]
 
-    def put_picture(self, picture: KnownPicture, embedding: bytes) -> None:
-        self.database.execute("INSERT OR REPLACE INTO pictures VALUES (?, ?, ?, ?)", picture)
-        self.database.execute(
-            "INSERT OR REPLACE INTO picture_embeddings VALUES (?, ?)", (picture.hash, embedding)
+    def signal_state(self, signal: str) -> tuple[int, int | None]:
+        """Its version in this bank, and the last entry that it described, or None once it has them all."""
+        rows = self.database.execute(
+            "SELECT version, described FROM signals WHERE name = ?", (signal,)
+        ).fetchall()
+        return rows[0] if rows else (0, 0)
+
+    def _value(self, query: str, *values: object) -> Any:
+        rows = self.database.execute(query, values).fetchall()
+        return rows[0][0] if rows else None
+
+    def _entries(self, condition: str, *values: object, limit: int = -1) -> list[Entry]:
+        query = (
+            f"SELECT {', '.join(COLUMNS)} FROM entries WHERE {condition} AND {self.stands} ORDER BY number"
         )
-
-    def put_claims(self, claims: Iterable[KnownClaim]) -> None:
-        self.database.executemany("INSERT OR REPLACE INTO claims VALUES (?, ?, ?)", claims)
-
-    def put_entry(self, entry: Entry) -> str:
-        """Returns its name, which is chosen here if it has none."""
-        name = entry.name or free_name(self.database, entry.id)
-        values = (name, entry.id, entry.label, entry.text, entry.url, entry.source, entry.claim)
-        self.database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", values)
-        showings = [(name, place, picture) for place, picture in enumerate(entry.pictures, 1)]
-        self.database.executemany("INSERT INTO showings VALUES (?, ?, ?)", showings)
-        return name
-
-    def drop_entry(self, entry: Entry) -> None:
-        for table in ("entries", "showings"):
-            self.database.execute(f"DELETE FROM {table} WHERE name = ?", (entry.name,))
-
-    def drop_unused(self, dropped: Iterable[Entry]) -> None:
-        """The pictures and claims of these entries that no other entry has."""
-        for entry in dropped:
-            if not self._has("entries", "claim", entry.claim):
-                self.database.execute("DELETE FROM claims WHERE claim = ?", (entry.claim,))
-            for picture in entry.pictures:
-                if not self._has("showings", "picture", picture):
-                    for table in ("pictures", "picture_embeddings"):
-                        self.database.execute(f"DELETE FROM {table} WHERE hash = ?", (picture,))
-
-    def remove(self, names: Sequence[str]) -> int:
-        """Removes all of these entries or, if one is unknown, none."""
-        with self.changing():
-            entries = []
-            for name in dict.fromkeys(names):
-                if not (entry := next(self._entries("name = ?", name), None)):
-                    raise SaanError(f"The bank {self.folder} has no entry {name!r}. Nothing was removed.")
-                entries.append(entry)
-                self.drop_entry(entry)
-            self.drop_unused(entries)
-        return len(entries)
-
-    def _has(self, table: str, column: str, value: object) -> bool:
-        return bool(self.database.execute(f"SELECT 1 FROM {table} WHERE {column} = ?", (value,)).fetchone())
-
-    def _entries(self, condition: str, *values: object) -> Iterator[Entry]:
-        rows = self.database.execute(f"SELECT * FROM entries WHERE {condition} ORDER BY rowid", values)
-        for row in rows.fetchall():
-            entry = Entry(*row)
-            shown = self.database.execute(
-                "SELECT picture FROM showings WHERE name = ? ORDER BY place", (entry.name,)
-            )
-            yield entry._replace(pictures=tuple(picture for (picture,) in shown))
-
-
-@contextmanager
-def open_bank(folder: Path, *, writing: bool = False) -> Iterator[Bank]:
-    with reporting_errors(folder), closing(connect(folder, writing=writing)) as database:
-        yield Bank(folder, database)
+        return list(map(Entry.from_row, self.database.execute(f"{query} LIMIT {limit}", values)))

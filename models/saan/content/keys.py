@@ -1,8 +1,19 @@
 """The hashes by which texts and pictures are known."""
 
 import hashlib
-import re
-import unicodedata
+
+import regex
+
+_TOKEN = regex.compile(
+    r"""[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]  # Spaces among these mean nothing.
+    | (?:(?<!\w)[-–]?[.,]?)?\d+(?:\p{P}\d+)*
+    | [[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+(?:'\p{L}+)*
+    | (?<!\w)-|-(?!\w) | [^\s"'_*«»„“”‘’\-]""",
+    regex.VERBOSE | regex.VERSION1,
+)
+_PAUSE = regex.compile(r"[\p{P}--[?؟¿%‰&@#/]]", regex.VERSION1)
+# At either end, beside another, or before a hashtag.
+_IDLE_PAUSE = regex.compile(r"(?<=^|[?,]) ,| ,(?=(?: ,)*+(?:$| [#?]))")
 
 
 def text_key(cleaned_text: str) -> bytes:
@@ -15,9 +26,11 @@ def picture_key(data: bytes) -> bytes:
 
 
 def claim_key(cleaned_text: str) -> bytes:
-    """The same for texts that differ only in case, spacing and punctuation. An added word changes it."""
-    # Question marks and the punctuation of numbers can change what is claimed.
-    text = re.sub(r"(?<=\d)[.,:](?=\d)|-(?=\d)|%", lambda mark: f"x{ord(mark[0])}x", cleaned_text.casefold())
-    text = re.sub(r"\bvia\s*$", "", text)
-    kept = (c for c in text if c == "?" or unicodedata.category(c)[0] not in "PZ")
-    return hashlib.sha256("".join(kept).encode()).digest()[:12]
+    """The same for texts that differ only in case, spacing, quotes and the kind of a pause.
+
+    Where a pause stands does count, as in "No, vaccines work". So do question marks, and a number's signs.
+    """
+    tokens = _TOKEN.findall(regex.sub(r"\bvia\s*$", "", cleaned_text.casefold()))
+    marked = " ".join("," if _PAUSE.fullmatch(token) else token for token in tokens)
+    marked = _IDLE_PAUSE.sub("", f" {marked}").replace("#", " ")
+    return hashlib.sha256(" ".join(marked.split()).encode()).digest()[:12]

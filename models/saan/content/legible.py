@@ -1,4 +1,4 @@
-"""A post's text as a person reads it: without markup, broken encodings or styled letters."""
+"""A post's text as a person reads it: without markup, broken encodings, styled letters or lookalikes."""
 
 import re
 import string
@@ -7,6 +7,8 @@ from functools import lru_cache
 from html.parser import HTMLParser
 
 import ftfy
+
+from saan.content.lookalikes import without_lookalikes
 
 # Far more than any encoder reads, so that a huge text costs no more than a long one.
 _MAX_CHARACTERS = 8192
@@ -34,7 +36,7 @@ def legible(text: str) -> str:
     if _IS_HTML.search(text):
         text = _TextOfHtml(text).text
     text = ftfy.fix_text(text[:_MAX_CHARACTERS], unescape_html=True)
-    return _NOT_ASCII.sub(lambda found: _unstyled(found[0]), _UNREAD.sub("", text))
+    return without_lookalikes(_NOT_ASCII.sub(lambda found: _unstyled(found[0]), _UNREAD.sub("", text)))
 
 
 @lru_cache(maxsize=2**14)

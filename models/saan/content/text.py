@@ -4,8 +4,8 @@ import re
 
 from saan.content.keys import claim_key
 from saan.content.legible import legible
+from saan.content.links import LINK
 
-_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]*", re.IGNORECASE)
 _RETWEET = re.compile(r"\bRT\b:?")
 _MENTION = re.compile(
     r"""(?<![A-Za-z0-9])@(?:
@@ -68,7 +68,7 @@ def _without_name(mention: re.Match[str]) -> str:
 
 
 def _without_links(text: str | None, gap: str) -> str:
-    return _LINK.sub(gap, legible(text or ""))
+    return LINK.sub(gap, legible(text or ""))
 
 
 def _tidy(text: str) -> str:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from saan.choices import SIDE_REASONS
 from saan.config import RunOptions
 from saan.content.pictures.sources import PictureAccess
 from saan.errors import SaanError
 from saan.reading.columns import Columns
+from saan.reasons import SIDE_REASONS
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class ScoreOptions(RunOptions):
     claims_only: bool = False
     claim_threshold: float | None = None
     skip_reasons: tuple[str, ...] = ()
+    # Set by a run, so that all of its workers see the bank as it was when the run began.
+    bank_revision: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("prevalence", "threshold"):

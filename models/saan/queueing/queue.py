@@ -11,6 +11,8 @@ from saan.inference.options import ScoreOptions
 from saan.probabilities import with_odds_times
 from saan.queueing.groups import find_groups
 from saan.queueing.journal import Journal
+from saan.queueing.match_columns import match_columns
+from saan.reasons import REASONS
 
 # Odds within this factor of the threshold's are uncertain: 0.4 to 0.6 at a threshold of 0.5.
 _UNCERTAIN_ODDS = 1.5
@@ -18,20 +20,8 @@ _UNCERTAIN_ODDS = 1.5
 _LEAST_ODDS = 50
 # Audits keep this share of a budget, where posts labelled fake leave room.
 _AUDIT_SHARE_OF_BUDGET = 0.05
-# Each reason, and the SQL that finds it in a post.
-_REASONS = {
-    "bank_match": "match_id IS NOT NULL",
-    "claim_match": "claim_match_id IS NOT NULL",
-    "labelled_fake": "is_fake(p_fake)",
-    "uncertain": "p_fake BETWEEN :low AND :high",
-    "text_far_from_picture": "similarity < :far AND ifnull(p_claim, 1) >= 0.5",
-    "model_unfit": "unfit",
-    "failed": "status = 'failed'",
-    "audit": "draw < :audit",
-}
-_KNOWN_FAKE = "'fake' IN (match_label, claim_match_label)"
-# A true picture under a claim that nobody has checked is the commonest kind of fake.
-_REUSED_PICTURE = "match_label = 'real' AND NOT cleared"
+# The model goes by looks, so its guess is right far less often than a match.
+_TRUST_IN_THE_MODEL = 0.25
 
 
 class ReviewQueue:
@@ -61,7 +51,7 @@ class ReviewQueue:
         names = [column[0] for column in found.description]
         for values in found:
             row = dict(zip(names, values, strict=True))
-            row |= {
+            row |= match_columns(row["matches"]) | {
                 "predicted_label": None,
                 "model_id": self._model_id,
                 "needs_review": row["review_reason"] is not None,
@@ -74,13 +64,17 @@ class ReviewQueue:
 
     def _rank(self) -> None:
         reasons = " || ".join(
-            f"CASE WHEN max(NOT cleared AND ({test})) THEN '{reason},' ELSE '' END"
-            for reason, test in _REASONS.items()
-            if reason not in self._options.skip_reasons
+            f"CASE WHEN max(NOT cleared AND ({reason.test})) THEN '{name},' ELSE '' END"
+            for name, reason in REASONS.items()
+            if reason.test and name not in self._options.skip_reasons
         )
-        chance = f"""CASE WHEN cleared THEN 0 WHEN {_KNOWN_FAKE} THEN 1
-            WHEN {_REUSED_PICTURE} THEN max(ifnull(p_fake, 0), :threshold) ELSE ifnull(p_fake, 0) END"""
-        is_urgent = f"NOT cleared AND (is_fake(p_fake) OR {_KNOWN_FAKE})"
+        guess = f"{_TRUST_IN_THE_MODEL} * max(ifnull(p_fake, 0), reuses_picture * :threshold)"
+        # The guess only orders matches of one strength.
+        strength = "max(picture_strength, claim_strength)"
+        chance = (
+            f"CASE WHEN cleared THEN 0 WHEN {strength} > 0 THEN {strength} + 0.01 * {guess} ELSE {guess} END"
+        )
+        is_urgent = f"NOT cleared AND (is_fake(p_fake) OR {strength} > 0)"
         self._database.execute("DROP TABLE IF EXISTS repost_groups")
         self._database.execute(
             "CREATE TABLE repost_groups (name PRIMARY KEY, reasons, priority) WITHOUT ROWID"
@@ -105,7 +99,7 @@ class ReviewQueue:
         """Places go by priority alone, so a side reason gets one only when no likelier fake wants it."""
         self._database.execute(
             "UPDATE repost_groups SET reasons = 'next_likeliest' WHERE reasons IS NULL AND priority >= ?",
-            (_priority(False, self._near_threshold(1 / _LEAST_ODDS), 1),),
+            (_priority(False, _TRUST_IN_THE_MODEL * self._near_threshold(1 / _LEAST_ODDS), 1),),
         )
         self._database.execute(
             """

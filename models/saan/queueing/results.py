@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from saan.queueing.match_columns import MATCH_COLUMNS
+
 
 class Result(NamedTuple):
     """One row of the journal, so its values are SQLite's. `file` numbers the input within the journal."""
@@ -29,16 +31,13 @@ class Result(NamedTuple):
     claim: bytes | None = None
     reach: float | None = None
     unfit: bool = False
-    match_id: str | None = None
-    match_label: str | None = None
-    match_score: float | None = None
-    match_picture: int | None = None
-    # It repeats an entry marked real in its claim and in every picture, and matches no known fake.
+    # A JSON list; see match_columns.py for this and the fields below.
+    matches: str | None = None
+    # The evidence of a fake, from 0 to 1.
+    picture_strength: float = 0
+    claim_strength: float = 0
     cleared: bool = False
-    claim_match_id: str | None = None
-    claim_match_label: str | None = None
-    claim_match_score: float | None = None
-    claim_match_url: str | None = None
+    reuses_picture: bool = False
 
 
 # A column named like a field of `Result` gets that field's value, unless the queue gives it another.
@@ -60,13 +59,6 @@ SCORE_SCHEMA = pa.schema(
         "pictures_read": pa.int64(),
         "scored_picture": pa.int64(),
         "picture_error": pa.string(),
-        "match_id": pa.string(),
-        "match_label": pa.string(),
-        "match_score": pa.float64(),
-        "match_picture": pa.int64(),
-        "claim_match_id": pa.string(),
-        "claim_match_label": pa.string(),
-        "claim_match_score": pa.float64(),
-        "claim_match_url": pa.string(),
+        **MATCH_COLUMNS,
     }
 )

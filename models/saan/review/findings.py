@@ -29,7 +29,8 @@ class Influence:
 class Known:
     """The bank's entry that a post matched. Without the bank it has neither text nor picture."""
 
-    kind: Literal["picture", "claim"]
+    # The part of the post that matched.
+    kind: Literal["picture", "claim", "link"]
     id: str
     label: str | None
     # Never anything but http or https.
@@ -37,6 +38,8 @@ class Known:
     text: str | None = None
     # Its name in the gallery.
     picture: str | None = None
+    # Who checked it, when, and with what rating.
+    credit: str | None = None
 
 
 @dataclass

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
-from saan.bank.store import Shown, open_bank
+from saan.bank.opening import open_bank
+from saan.bank.store import Bank
 from saan.config import RunOptions
 from saan.content.pictures.sources import PictureAccess
 from saan.errors import SaanError
@@ -51,17 +53,26 @@ class Inquiry:
             try:
                 with open_bank(folder) as bank:
                     for findings in matched:
-                        findings.known = [
-                            self._completed(known, bank.shown(known.id)) for known in findings.known
-                        ]
+                        findings.known = [self._completed(known, bank) for known in findings.known]
             except SaanError as error:
                 self.notes.append(f"Known pictures and claims are not shown. {error}")
 
-    def _completed(self, known: Known, entry: Shown | None) -> Known:
-        if entry is None:
+    def _completed(self, known: Known, bank: Bank) -> Known:
+        if (entry := bank.entry(known.id)) is None:
             return known
-        picture = self.gallery.add_known(entry.picture) if entry.picture else None
-        return replace(known, text=entry.text, picture=picture, link=known.link or _link(entry.url))
+        jpeg = bank.jpeg(entry.pictures[0]) if entry.pictures else None
+        credit = (
+            entry.publisher,
+            f"{entry.date:%Y-%m-%d}" if entry.date else None,
+            entry.rating and f'rated "{entry.rating}"',
+        )
+        return replace(
+            known,
+            text=entry.text,
+            picture=self.gallery.add_known(jpeg) if jpeg else None,
+            link=known.link or _link(entry.url),
+            credit=", ".join(filter(None, credit)) or None,
+        )
 
     def _ask_models(self, scored: Sequence[Findings]) -> None:
         by_model = defaultdict[str, list[Findings]](list)
@@ -112,7 +123,9 @@ def _matches(post: ScoredPost) -> list[Known]:
         known.append(Known("picture", scores.match_id, scores.match_label))
     if scores.claim_match_id:
         link = _link(scores.claim_match_url)
-        known.append(Known("claim", scores.claim_match_id, scores.claim_match_label, link))
+        parts = (match["part"] for match in scores.matches or () if match["part"] != "picture")
+        kind: Literal["claim", "link"] = "link" if next(parts, None) == "link" else "claim"
+        known.append(Known(kind, scores.claim_match_id, scores.claim_match_label, link))
     return known
 
 

@@ -57,6 +57,7 @@ class Scores:
     claim_match_id: str | None = None
     claim_match_label: str | None = None
     claim_match_url: str | None = None
+    matches: list[dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -169,6 +170,7 @@ def _suspicion(post: ScoredPost) -> tuple:
     scores = post.scores
     return (
         "fake" in (scores.match_label, scores.claim_match_label),
+        "misleading" in (scores.match_label, scores.claim_match_label),
         scores.predicted_label == "fake",
         bool(scores.match_id or scores.claim_match_id),
         scores.p_fake or 0,

@@ -4,20 +4,10 @@ from collections.abc import Iterable, Sequence
 from math import isclose
 from pathlib import PurePath
 
+from saan.reasons import REASONS
 from saan.review.findings import Findings, Influence, Known
 from saan.review.scan import ScoredPost
 
-_REASONS = {
-    "bank_match": "known picture",
-    "claim_match": "checked claim",
-    "labelled_fake": "labelled fake",
-    "uncertain": "close call",
-    "text_far_from_picture": "words do not fit the picture",
-    "model_unfit": "unfamiliar to the model",
-    "failed": "could not be read",
-    "audit": "random spot check",
-    "next_likeliest": "next most suspect",
-}
 _CELLS = (
     *("top left", "top middle", "top right"),
     *("middle left", "centre", "middle right"),
@@ -30,7 +20,7 @@ _QUOTED_CHARACTERS = 600
 
 
 def reason_in_words(reason: str) -> str:
-    return _REASONS.get(reason, reason.replace("_", " "))
+    return REASONS[reason].words if reason in REASONS else reason.replace("_", " ")
 
 
 def points(probability: float) -> int:
@@ -45,8 +35,13 @@ def guess(post: ScoredPost) -> str:
 
 def known_heading(known: Known) -> str:
     if known.kind == "claim":
-        return "Resembles a claim known to be " + ("false" if known.label == "fake" else "true")
-    return "Has the picture of a known " + ("fake" if known.label == "fake" else "real post")
+        return "Resembles a claim known to be " + {"fake": "false", "real": "true"}.get(
+            known.label or "", "misleading"
+        )
+    post = "fake" if known.label == "fake" else f"{known.label} post"
+    return (
+        f"Shares the link of a known {post}" if known.kind == "link" else f"Has the picture of a known {post}"
+    )
 
 
 def introduction(post: ScoredPost) -> str:
@@ -81,8 +76,11 @@ def match_sentences(findings: Findings) -> list[str]:
     for known in findings.known:
         heading = known_heading(known)
         said = f", which says: {_quoted(known.text)}" if known.text else "."
+        credit = f" ({known.credit})" if known.credit else ""
         link = f" See {known.link}" if known.link else ""
-        sentences.append(f"It {heading[0].lower()}{heading[1:]}, entry {known.id} of the bank{said}{link}")
+        sentences.append(
+            f"It {heading[0].lower()}{heading[1:]}, entry {known.id} of the bank{credit}{said}{link}"
+        )
     if sentences:
         return [*sentences, "A match leaves the label alone, since a debunking matches too."]
     if findings.post.origin.provenance.bank and not findings.post.scores.error:

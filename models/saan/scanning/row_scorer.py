@@ -1,9 +1,12 @@
 """From numbered posts to the journal's rows. Every runner runs this."""
 
 import json
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 
+from saan.bank.verdicts import Verdict
 from saan.content.text import claim_of, storable
 from saan.encoders.encoder import Output, PictureEncoder
 from saan.encoders.features import Encoded, EncodedPost
@@ -15,21 +18,22 @@ from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
 from saan.inference.post_classifier import PostClassifier, Score
 from saan.inference.scripts import is_unfit
+from saan.queueing.match_columns import result_fields
 from saan.queueing.results import Result
 from saan.reading.posts import Post
+from saan.scanning.banks import open_matcher
 from saan.scanning.jobs import Usage
 
 
 class RowScorer:
     def __init__(self, model: Model, options: ScoreOptions) -> None:
         runtime = make_runtime(options, options.pictures)
+        # The bank stays at one revision for as long as this scorer lives.
+        self._resources = ExitStack()
+        weakref.finalize(self, self._resources.close)
         self._matcher, also = None, {"fingerprint": _fingerprint_feature(model, runtime.hardware)}
         if options.bank:
-            from saan.bank.matcher import Matcher  # Only a scan with a bank imports OpenCV.
-
-            self._matcher = Matcher(
-                options.bank, runtime.hardware, options.match_threshold, options.claim_threshold
-            )
+            self._matcher = open_matcher(options, runtime, self._resources)
             also |= self._matcher.wanted
         self.classifier = PostClassifier(model, runtime, claims_only=options.claims_only, also=also)
 
@@ -56,8 +60,8 @@ class RowScorer:
         if not self._matcher:
             return results
         with self.classifier.encoder.timer("match"):
-            matches = self._matcher.match(posts, [result.claim or b"" for result in results])
-        return [result._replace(**match._asdict()) for result, match in zip(results, matches, strict=True)]
+            verdicts = self._matcher.match(posts)
+        return [_with_verdict(*each) for each in zip(results, posts, verdicts, strict=True)]
 
     def _result(self, file: int, row: int, post: EncodedPost, score: Score) -> Result:
         if score.error:
@@ -83,6 +87,14 @@ class RowScorer:
             reach=post.post.reach,
             unfit=score.p_fake is None or is_unfit(post.cleaned_text, self.classifier.model.settings.config),
         )
+
+
+def _with_verdict(result: Result, post: EncodedPost, verdict: Verdict) -> Result:
+    if result.error and verdict.matches:
+        # Reposts of a known fake are one group, also when they failed. Links tell apart those without words.
+        entries = [] if post.cleaned_text else [verdict.matches[0].entry.name]
+        result = result._replace(claim=repr((claim_of(post.post.text), entries)).encode())
+    return result._replace(**result_fields(verdict))
 
 
 def _fingerprint_feature(model: Model, hardware: Hardware) -> Output:

@@ -10,7 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from saan.bank.store import open_bank
 from saan.errors import SaanError, WorkerLostError
 from saan.hardware import choose_hardware
 from saan.inference.model import Model
@@ -23,6 +22,7 @@ from saan.reading.columns import Columns
 from saan.reading.files import InputFile, Listing, list_inputs
 from saan.scanning import retries
 from saan.scanning.arrivals import Arrivals
+from saan.scanning.banks import one_state_of_the_bank
 from saan.scanning.jobs import Job, JobRunner
 from saan.scanning.output import destination
 from saan.scanning.output.destination import Provenance
@@ -47,11 +47,16 @@ class Request:
 
 def score_files(request: Request, model: Model, runner: JobRunner) -> dict[str, Any]:
     """Scores the inputs and returns the run's record."""
-    return _Run(request, model, runner).execute()
+    is_local, show_progress = runner.name == "local", request.show_progress
+    with one_state_of_the_bank(request.options, is_local=is_local, show_progress=show_progress) as (
+        options,
+        token,
+    ):
+        return _Run(replace(request, options=options), model, runner, token).execute()
 
 
 class _Run:
-    def __init__(self, request: Request, model: Model, runner: JobRunner) -> None:
+    def __init__(self, request: Request, model: Model, runner: JobRunner, bank_token: str) -> None:
         self.request, self.model, self.runner = request, model, runner
         self.output, self.options = request.output, request.options
         self.one_file, self.is_trial = destination.is_one_file(self.output), request.limit is not None
@@ -66,11 +71,7 @@ class _Run:
         self.unchanged = self.resumed = 0
         # What can change a row, and so ends an interrupted run. Batch size and the cache cannot.
         deciding = replace(self.options, device="auto", batch_size=None, cache_gib=0)
-        bank = None
-        if self.options.bank:
-            with open_bank(self.options.bank) as opened:
-                bank = opened.revision
-        self.settings = hashlib.sha256(repr((model.id, deciding, bank)).encode()).hexdigest()[:16]
+        self.settings = hashlib.sha256(repr((model.id, deciding, bank_token)).encode()).hexdigest()[:16]
 
     def execute(self) -> dict[str, Any]:
         if self.runner.name == "local":

@@ -65,10 +65,13 @@ def _decode(data: bytes, short_side: int) -> Image.Image:
             limit = MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS
             if pixels > limit:
                 raise RowError("picture has too many pixels", f"{pixels:,}; the limit is {limit:,}")
+            original_size = image.size
             image.draft("RGB", (short_side * 3 // 2,) * 2)
             with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
                 image.load()
-                return _turn_upright(_scale(_to_rgb(image), short_side), image)
+                picture = _turn_upright(_scale(_to_rgb(image), short_side), image)
+            picture.info["original_size"] = original_size
+            return picture
     except RowError:
         raise
     except Image.DecompressionBombError as error:

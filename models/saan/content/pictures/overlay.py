@@ -44,6 +44,11 @@ def shared_detail(known: np.ndarray, seen: np.ndarray, transform: np.ndarray) ->
     return _agreement(known, laid, inside.astype(np.float32)) * (1 - penalty)
 
 
+def edge_to_edge(known: np.ndarray, seen: np.ndarray) -> float:
+    down, across = np.divide(seen.shape, known.shape)
+    return shared_detail(known, seen, np.array([[across, 0, 0], [0, down, 0]]))
+
+
 def _resized(grey: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """With the [3, 3] matrix that takes old points to new."""
     height, width = (max(round(side * scale), _CELL) for side in grey.shape)

@@ -33,6 +33,7 @@ function knownEntries(post, evidence) {
     entry.picture && enlargeable(entry.picture, "The known picture", post, evidence),
     element("div", { className: "body" },
       element("p", { className: "muted" }, `Known ${entry.label} ${entry.kind === "claim" ? "claim" : "post"} `, element("bdi", {}, entry.id)),
+      entry.credit && element("p", { className: "muted", dir: "auto" }, entry.credit),
       entry.text && postText(entry.text),
       entry.link && element("a", { href: entry.link, target: "_blank", rel: "noopener noreferrer" }, entry.link)))));
 }

@@ -1,0 +1,46 @@
+"""The copies of its pictures that a bank keeps, and whether two of them are one picture."""
+
+from typing import NamedTuple
+
+from PIL import Image
+
+from saan.bank.store import Bank
+from saan.content.pictures.decoding import as_jpeg, decode_picture
+from saan.content.pictures.fingerprints import are_copies, as_levels, fingerprint
+from saan.content.pictures.overlay import edge_to_edge
+from saan.content.pictures.pdq import usable_pdq
+from saan.encoders.miniatures import GREY_SIDE, grey
+from saan.errors import RowError, SaanError
+
+_STORED_SIDE = 448
+_ONE_PICTURE = 0.98
+
+
+class StoredPicture(NamedTuple):
+    jpeg: bytes
+    pdq: str
+
+
+def stored_picture(data: bytes) -> StoredPicture:
+    picture = decode_picture(data, _STORED_SIDE)
+    return StoredPicture(as_jpeg(picture, 80), usable_pdq(picture).hex())
+
+
+def decoded(bank: Bank, picture: str) -> Image.Image:
+    try:
+        return decode_picture(bank.jpeg(picture) or b"", GREY_SIDE)
+    except RowError as error:
+        raise SaanError(f"The bank {bank.folder} is damaged: a stored {error}.") from error
+
+
+def are_plain_copies(first: bytes, second: bytes) -> bool:
+    """Whether the pictures with these fingerprints differ in size and compression only."""
+    return bool(are_copies(as_levels(first), as_levels(second)))
+
+
+def are_one_picture(first: Image.Image, second: Image.Image) -> bool:
+    """Whether they are the same from edge to edge, however coarse one of them is."""
+    return (
+        are_plain_copies(fingerprint(first), fingerprint(second))
+        or edge_to_edge(grey(first), grey(second)) >= _ONE_PICTURE
+    )

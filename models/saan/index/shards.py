@@ -1,0 +1,54 @@
+"""A shard of an index: a folder of arrays that is written once, and that any number of processes map."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Shard:
+    folder: Path
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """Mapped anew, so that the pages which were read leave memory when the array does."""
+        return np.load(self.folder / f"{name}.npy", mmap_mode="r").view(np.ndarray)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """What each row stands for, ascending."""
+        return self["numbers"]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def is_whole(self) -> bool:
+        try:
+            return all(self[name].size >= 0 for name in ("numbers", *self["names"]))
+        except (OSError, ValueError, EOFError):
+            return False
+
+
+def write_shard(folder: Path, numbers: np.ndarray, arrays: Mapping[str, np.ndarray]) -> Shard:
+    """Each file appears whole, and the list of them last. Several processes may write the same shard."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as partial:
+        for name, array in {**arrays, "numbers": numbers, "names": np.array(list(arrays), str)}.items():
+            path = Path(partial, f"{name}.npy")
+            with path.open("wb") as file:
+                # Given a file, numpy would write it itself, and report a full disk without the cause.
+                np.lib.format.write_array_header_1_0(file, _header(array))
+                file.write(np.ascontiguousarray(array).data)
+                file.flush()
+                os.fsync(file.fileno())
+            path.replace(folder / path.name)
+    return Shard(folder)
+
+
+def _header(array: np.ndarray) -> dict:
+    return np.lib.format.header_data_from_array_1_0(array) | {"fortran_order": False}
