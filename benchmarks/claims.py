@@ -22,7 +22,7 @@ from commands import SAAN, print_row, run, score
 from saan.bank.signals.claims import DEFAULT_THRESHOLD, KnownClaims, known_claim, sentence_feature
 from saan.bank.store import Entry, open_bank
 from saan.config import RunOptions
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.content.text import claim_of, clean_text
 from saan.content.words import is_claim
 from saan.encoders.features import Encoded

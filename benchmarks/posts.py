@@ -7,7 +7,7 @@ import numpy as np
 from more_itertools import flatten
 
 from saan.config import Config, RunOptions
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.datasets.loading import load_dataset
 from saan.encoders.features import EncodedPost
 from saan.encoders.pipeline import PostEncoder, Views

@@ -58,7 +58,7 @@ def score(
     \b
     Examples:
       saan score posts.parquet
-      saan score feed.json --text-column record.text --image-column embed.images.fullsize --fetch-urls
+      saan score tweets.jsonl --fetch-urls
       saan score incoming/ -o scored/ --prevalence 0.02 --quiet
     """
     if output is None and len(inputs) > 1:
@@ -97,6 +97,7 @@ def _show_summary(record: dict[str, Any], output: Path) -> None:
         ("Text only", record["status"]["text_only"]),
         ("Picture only", record["status"]["image_only"]),
         *((f"Failed: {reason}", count) for reason, count in record["errors"].items()),
+        *((f"Not understood in {name}", count) for name, count in record["values_unread"].items()),
         ("Tried again", record["rows_retried"]),
         ("Failures that the next run will retry", record["rows_to_retry"]),
         ("Kept from an interrupted run", record["rows_resumed"]),

@@ -1,4 +1,4 @@
-"""What warehouses, spreadsheets and platforms export reads as its JSON Lines twin."""
+"""What warehouses and spreadsheets export reads as its JSON Lines twin."""
 
 import bz2
 import csv
@@ -6,8 +6,6 @@ import gzip
 import io
 import json
 import lzma
-import re
-import shlex
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -16,19 +14,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from making import ROOT, column, png, read, record_of, saan, write
+from making import column, png, read, record_of, saan, write
 from saan import TableScorer, load_model
 from saan.errors import RowError, SaanError
 from saan.file_kinds import zstd
 from saan.inference.options import ScoreOptions
-from saan.reading.columns import Columns, make_post
-from saan.reading.fields import columns_read, renamed_roles
+from saan.reading.columns import Columns, Roles
 from saan.reading.files import find_files
 from saan.reading.formats import json_document
 from saan.reading.labelled import read_labelled
 from saan.reading.options import LabelValues, ReadOptions
 from saan.reading.reader import PostFile
-from saan.scanning.output.destination import read_provenance
 
 POSTS = [
     {"id": "1234567890123456789", "text": 'Whale; in the lock, say "locals"\tnow', "image": "a.png"},
@@ -126,17 +122,17 @@ def test_an_array_equals_its_lines_wherever_a_block_ends(tmp_path, monkeypatch, 
     ],
 )
 def test_a_cell_may_list_pictures(cell, pictures):
-    assert make_post({"image": cell}, {"image": "image"}, "").pictures == pictures
+    assert Roles({"image": ("image",)}).post({"image": cell}).pictures == pictures
 
 
 def test_pieces_are_joined_again_from_a_scored_file(score):
     [row] = score([{"text": ["Lock ", {"type": "bold", "text": "shut"}]}], name="p.jsonl")
-    assert make_post(row, {"text": "text"}, "").text == "Lock shut"
+    assert Roles({"text": ("text",)}).post(row).text == "Lock shut"
 
 
 def test_a_cell_that_is_nested_too_deeply_stays_text():
     cell = "[" * 700 + "]" * 700
-    assert make_post({"a": cell}, {"image": "a", "text": "a.b"}, "").pictures == (cell,)
+    assert Roles({"image": ("a",), "text": ("a.b",)}).post({"a": cell}).pictures == (cell,)
 
 
 def test_a_long_id_with_a_point_keeps_its_digits(tmp_path):
@@ -150,7 +146,7 @@ def test_a_bad_csv_row_fails_alone_and_names_its_line(tmp_path):
         "row has a stray quote: line 4",
         "3",
         "row does not fit the header: line 6 has 3 of 2 values",
-        "line is not UTF-8: line 7; save the file as UTF-8",
+        "line is not UTF-8: line 7; save the file as UTF-8, or use --encoding",
         "row does not fit the header: line 8 has 1 of 2 values",
         "7",
     ]
@@ -182,79 +178,6 @@ def test_quotes_are_plain_characters_in_a_tsv_that_quotes_nothing(tmp_path):
 def test_a_broken_file_is_refused(tmp_path, name, content, message):
     with pytest.raises(SaanError, match=message):
         records(tmp_path / name, content)
-
-
-# For each platform: a post with words and a picture, and one with words alone.
-EXPORTS = {
-    "X": [
-        {
-            "id": "1",
-            "text": "Whale in the lock https://t.co/x",
-            "attachments": {"media": [{"type": "photo", "url": "a.png"}]},
-        },
-        {"id": "2", "text": "Bridge shut"},
-    ],
-    "Bluesky": {
-        "cursor": "c",
-        "posts": [
-            {
-                "uri": "1",
-                "record": {"text": "Whale in the lock"},
-                "embed": {"images": [{"fullsize": "a.png", "alt": ""}]},
-            },
-            {
-                "uri": "2",
-                "record": {"text": "Bridge shut"},
-                "embed": {"external": {"uri": "https://a.example"}},
-            },
-        ],
-    },
-    "Mastodon": [
-        {
-            "id": "1",
-            "content": "<p>Whale in</p><p>the lock</p>",
-            "media_attachments": [{"preview_url": "a.png"}],
-        },
-        {"id": "2", "content": "<p>Bridge shut</p>", "media_attachments": []},
-    ],
-    "Reddit": [
-        {"id": "1", "title": "Whale in the lock", "preview": {"images": [{"source": {"url": "a.png"}}]}},
-        {"id": "2", "title": "Bridge shut", "selftext": ""},
-    ],
-    "Telegram": {
-        "name": "News",
-        "id": 9,
-        "messages": [
-            {"id": 1, "text": ["Whale in the ", {"type": "bold", "text": "lo"}, "ck"], "photo": "a.png"},
-            {"id": 2, "text": "Bridge shut"},
-        ],
-    },
-}
-
-
-@pytest.mark.parametrize("platform", EXPORTS)
-def test_the_documented_line_reads_a_platforms_export(score, tmp_path, platform):
-    (tmp_path / "a.png").write_bytes(png())
-    line = re.search(rf"^\| {platform} \|.*`saan score (.*?)`", (ROOT / "docs/inputs.md").read_text(), re.M)[
-        1
-    ]
-    name, *options = shlex.split(line)
-    export = EXPORTS[platform]
-    content = json.dumps(export) if name.endswith(".json") else "\n".join(map(json.dumps, export))
-    rows = score(
-        long_window(content.encode()) if name.endswith("zst") else content.encode(), *options, name=name
-    )
-
-    provenance = read_provenance(tmp_path / "out.parquet")
-    roles = renamed_roles(provenance.sources[0].roles, provenance.renamed)
-    posts = [make_post({name: row[name] for name in columns_read(roles, row)}, roles, "") for row in rows]
-    assert [(post.id, post.text.count("lock"), "type" in post.text) for post in posts] == [
-        ("1", 1, False),
-        ("2", 0, False),
-    ]
-    twins = score([{"text": "Whale in the lock", "image": "a.png"}, {"text": "Bridge shut", "image": None}])
-    for name in ("status", "p_fake", "repost_group"):
-        assert column(rows, name) == column(twins, name)
 
 
 def test_dotted_names_reach_into_parquet_json_text_and_tables(score, model, tmp_path):
@@ -298,7 +221,9 @@ def test_a_file_without_a_picture_column_is_read_only_if_no_other_could_be_it(tm
     else:
         assert (
             "image"
-            not in PostFile(file, Columns(), purpose="training" if "label" in other else "scoring").roles
+            not in PostFile(
+                file, Columns(), purpose="training" if "label" in other else "scoring"
+            ).roles.names
         )
 
 

@@ -13,7 +13,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from browsing import numbered_posts, reposts, scan_of
 from making import ROOT, encoded, image, labelled_rows, png, read, saan, write
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.encoders.runtime import Runtime
 from saan.hardware import choose_hardware
 from saan.inference.decision_rule import DecisionRule

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from saan.content.pictures.sources import PictureAccess
+    from saan.content.pictures.access import PictureAccess
     from saan.errors import SaanError
     from saan.inference.model import Model, load_model
     from saan.inference.options import ScoreOptions
@@ -16,7 +16,7 @@ __all__ = ["Columns", "Model", "PictureAccess", "SaanError", "ScoreOptions", "Ta
 _HOMES = {
     "Columns": "reading.columns",
     "Model": "inference.model",
-    "PictureAccess": "content.pictures.sources",
+    "PictureAccess": "content.pictures.access",
     "SaanError": "errors",
     "ScoreOptions": "inference.options",
     "TableScorer": "scanning.table_scorer",

@@ -16,3 +16,4 @@ ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "similarity-loss": {"training": {"similarity_weight": 0.0}},
     "linear-path": {"network": {"linear_path": False}},
 }
+PLATFORM_NAMES = ("x", "bluesky", "mastodon", "reddit", "telegram")

@@ -6,15 +6,31 @@ from typing import TYPE_CHECKING
 
 import click
 
+from saan.choices import PLATFORM_NAMES
 from saan_cli.options.basics import Decorator, Number, group, option
 
 if TYPE_CHECKING:
-    from saan.content.pictures.sources import PictureAccess
+    from saan.content.pictures.access import PictureAccess
     from saan.reading.options import ReadOptions
 
 
-def _column(role: str) -> Decorator:
-    return option(f"--{role}-column", metavar="NAME", help=f"The {role} column, or a dotted path to it.")
+class _ColumnName(click.types.StringParamType):
+    def split_envvar_value(self, rv: str) -> list[str]:
+        """A name may hold spaces, at which click would split it."""
+        return [rv]
+
+
+def _column(role: str, *, multiple: bool = False) -> Decorator:
+    explanation = f"The {role} column, or a dotted path to it.{' Can be repeated.' if multiple else ''}"
+    return option(f"--{role}-column", metavar="NAME", type=_ColumnName(), multiple=multiple, help=explanation)
+
+
+def _known_encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    try:
+        "".encode(name or "utf-8")
+    except (LookupError, UnicodeError) as error:
+        raise click.BadParameter(f"{name} is not a text encoding that Python knows.") from error
+    return name
 
 
 @group(
@@ -31,7 +47,7 @@ def pictures(
     fetch_seconds: float,
     user_agent: str | None,
 ) -> "PictureAccess":
-    from saan.content.pictures.sources import PictureAccess
+    from saan.content.pictures.access import PictureAccess
     from saan.uris import is_uri
 
     if image_root and not is_uri(image_root):
@@ -42,21 +58,46 @@ def pictures(
 
 
 @group(
-    *map(_column, ("id", "text", "image")),
+    option(
+        "--platform",
+        type=click.Choice([*PLATFORM_NAMES, "none"], case_sensitive=False),
+        help="Whose export it is.  [default: by its fields]",
+    ),
+    _column("id"),
+    _column("text", multiple=True),
+    _column("image", multiple=True),
+    _column("time"),
+    option(
+        "--encoding",
+        metavar="NAME",
+        callback=_known_encoding,
+        help="Of a text file that is not Unicode, such as cp1252.",
+    ),
     pictures,
     option("--limit", type=click.IntRange(1), help="Read only this many rows, for a trial run."),
 )
 def reading(
+    platform: str | None,
     id_column: str | None,
-    text_column: str | None,
-    image_column: str | None,
+    text_column: tuple[str, ...],
+    image_column: tuple[str, ...],
+    time_column: str | None,
+    encoding: str | None,
     pictures: "PictureAccess",
     limit: int | None,
 ) -> "ReadOptions":
     from saan.reading.columns import Columns
     from saan.reading.options import ReadOptions
 
-    return ReadOptions(Columns(id_column, text_column, image_column), pictures, limit)
+    columns = Columns(
+        id_column,
+        text_column or None,
+        image_column or None,
+        time=time_column,
+        platform=platform,
+        encoding=encoding,
+    )
+    return ReadOptions(columns, pictures, limit)
 
 
 @group(

@@ -11,7 +11,7 @@ from saan_cli.options.running import running
 
 if TYPE_CHECKING:
     from saan.config import RunOptions
-    from saan.content.pictures.sources import PictureAccess
+    from saan.content.pictures.access import PictureAccess
     from saan.review.inquiry import ReviewOptions
     from saan.review.scan import Scan
 

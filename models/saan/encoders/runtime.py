@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from saan.config import RunOptions
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.hardware import Hardware, choose_hardware
 
 

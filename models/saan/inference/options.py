@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from saan.config import RunOptions
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.errors import SaanError
 from saan.reading.columns import Columns
 from saan.reasons import SIDE_REASONS

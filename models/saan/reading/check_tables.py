@@ -40,11 +40,11 @@ def _holds_ratings(files: Sequence[PostFile], labels: Counter[str | None], told:
     numbers = sum(count for label, count in labels.items() if _NUMBER.fullmatch(plain_label(label)))
     if 2 * numbers > labels.total() or "true" in map(plain_label, told.fake):
         return False
-    if any(_RATING_COLUMN.search(file.roles.get("label", "")) for file in files):
+    if any(_RATING_COLUMN.search(name) for file in files for name in file.roles.names.get("label", ())):
         return True
     spellings = {plain_label(label) for label in labels if label and verdict_of(label)}
     ratings = spellings - LABEL_WORDS.keys()
-    cites_checks = any(file.roles.keys() & {"publisher", "rating", "url"} for file in files)
+    cites_checks = any(file.roles.names.keys() & {"publisher", "rating", "url"} for file in files)
     return bool(ratings if cites_checks else ratings - _BOOLEANS)
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from saan.config import first_problem
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.content.pictures.values import picture_sources
 from saan.errors import RowError, SaanError
+from saan.reading.columns import Columns
 from saan.reading.originals import PicturesOfRow, ScoredInput
 from saan.reading.posts import Check, Post
 from saan.reading.reader import PostFile
@@ -38,7 +39,9 @@ class Decision(BaseModel):
     label: str | None
     source_file: str
     source_row: int = Field(ge=0)
-    image_column: str | None = None
+    image_column: str | tuple[str, ...] | None = None
+    platform: str | None = None
+    encoding: str | None = None
     image_root: str | None = None
     picture_hash: str | None
     pictures: list[DecidedPicture] | None = None
@@ -82,7 +85,10 @@ def decided_posts(files: Iterable[PostFile], access: PictureAccess) -> Iterator[
             yield _post(decision, ())
             continue
         beside = Path(file.file.folder)
-        source = ScoredInput(decision.source_file, decision.image_column, decision.image_root, beside)
+        columns = Columns(
+            image=decision.image_column, platform=decision.platform or "none", encoding=decision.encoding
+        )
+        source = ScoredInput(decision.source_file, columns, decision.image_root, beside)
         by_input[source].setdefault(decision.source_row, []).append(decision)
     for source, by_row in by_input.items():
         yield from _with_pictures(source, by_row, copies, access)

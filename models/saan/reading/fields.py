@@ -18,20 +18,6 @@ def top_column(name: str, columns: Collection[str]) -> str | None:
     return name
 
 
-def columns_read(roles: Mapping[str, str], columns: Collection[str]) -> list[str]:
-    """Those of `columns` that these roles read."""
-    tops = (top_column(name, columns) for name in roles.values())
-    return list(dict.fromkeys(top for top in tops if top is not None))
-
-
-def renamed_roles(roles: Mapping[str, str], renamed: Mapping[str, str]) -> dict[str, str]:
-    """The roles as a scored file has them, in which some of the input's columns have other names."""
-    tops = {role: top_column(name, renamed) for role, name in roles.items()}
-    return {
-        role: renamed[top] + roles[role][len(top) :] if top else roles[role] for role, top in tops.items()
-    }
-
-
 def value_at(value: Any, name: str) -> Any:
     """The field's value, or None. On the way through a list, it is the list of the items' values."""
     value = from_json_text(value)

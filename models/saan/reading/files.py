@@ -52,6 +52,8 @@ class InputFile:
     modified_ns: int
     found_in_folder: bool
     format: Format
+    # Of a text file that is not Unicode.
+    encoding: str | None = None
 
     @property
     def name(self) -> str:

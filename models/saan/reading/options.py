@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.reading.columns import Columns
 
 

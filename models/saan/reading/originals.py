@@ -8,7 +8,8 @@ from pathlib import Path
 from more_itertools import chunked, consecutive_groups
 
 from saan.content.keys import picture_key
-from saan.content.pictures.sources import PictureAccess, load_picture
+from saan.content.pictures.access import PictureAccess
+from saan.content.pictures.sources import load_picture
 from saan.errors import RowError
 from saan.limits import MAX_PICTURES
 from saan.reading.columns import Columns
@@ -33,7 +34,7 @@ class ScoredInput:
     """An input as it was scored. If it has moved, it is looked for in the folder `beside`."""
 
     location: str
-    image_column: str | None
+    columns: Columns
     image_root: str | None
     beside: Path
 
@@ -44,7 +45,7 @@ class ScoredInput:
         if not rows:
             return
         access = replace(access, root=access.root or self.image_root)
-        columns = Columns(id="none", text="none", image=self.image_column)
+        columns = replace(self.columns, id="none", text="none", reach="none", time="none", link="none")
         file = PostFile(find_files([self._present_location()])[0], columns, limit=max(rows) + 1)
         spans = [range(span[0], span[-1] + 1) for span in map(list, consecutive_groups(sorted(rows)))]
         left = set(rows)

@@ -7,6 +7,9 @@ from typing import Literal
 from saan.errors import RowError
 from saan.limits import MAX_PICTURES
 
+# Not a failure: a platform's export also lists pins, stickers, and files that it left out.
+NO_CONTENT = "message has no words, pictures or links"
+
 # A picture, and the folder or URI at which its path starts.
 PictureSource = tuple[bytes | str | RowError, str]
 
@@ -47,6 +50,8 @@ class Post:
     # PDQ hashes of its pictures, as they were given.
     pdq: tuple[str, ...] = ()
     check: Check = Check()
+    # When it was posted, in UTC.
+    time: datetime | None = None
 
     @property
     def sources(self) -> list[PictureSource]:

@@ -1,17 +1,17 @@
 """Finding the column for each role, and refusing to guess where a picture or the text could be missed."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import pyarrow as pa
 
 from saan.errors import ColumnError, RowError
 from saan.file_kinds import PICTURE_NAME
-from saan.reading.columns import Columns
+from saan.reading.columns import ROLES, Columns, Roles
 from saan.reading.fields import dotted_types, top_column, value_at
 from saan.reading.formats.json_values import from_json_text
+from saan.reading.platforms.catalogue import PLATFORMS, platform_of
 
 # Gives the rows, with at least these columns.
 ReadRows = Callable[[Sequence[str]], Iterator[dict[str, Any] | RowError]]
@@ -22,7 +22,7 @@ _LABELLED_ROLES = ("label", "event", "url")
 # No option renames these.
 _BANK_ROLES = ("pdq", "date", "publisher", "title", "rating")
 # A column that has one of these names by chance must not stop a run.
-_INCIDENTAL_ROLES = ("link", *_BANK_ROLES)
+_INCIDENTAL_ROLES = ("link", "time", *_BANK_ROLES)
 _PICTURE_WORD = re.compile(r"image|img|photo|pict|\bpics?\b|media|thumb|attach|screenshot", re.IGNORECASE)
 _PAGE_WORD = re.compile(r"permalink|(post|page|tweet|source|article|check)[ _]?(url|link)", re.IGNORECASE)
 # A URL, a data URI, a path without spaces, or base64.
@@ -38,47 +38,84 @@ def find_roles(
     *,
     purpose: Purpose = "scoring",
     partitions: Collection[str] = (),
-) -> dict[str, str]:
-    """The name for each role that the file fills. `partitions` are the columns that folders give."""
-    wanted = {
-        role: name
-        for role, name in asdict(chosen).items()
-        if (name != "none" or role == "label")
-        and (purpose != "scoring" or role not in _LABELLED_ROLES)
-        and (name or role != "reach")
-    }
-    if purpose == "bank":
-        wanted |= dict.fromkeys(_BANK_ROLES)
+) -> Roles:
+    """The names for each role that the file fills. `partitions` are the columns that folders give."""
     types = dict(dotted_types(schema))
     names = [*types, *partitions]
-    found: dict[str, str] = {}
-    for role, name in wanted.items():
-        if not name and role in _INCIDENTAL_ROLES:
-            free = (column for column in names if _plain(column) == role and column not in found.values())
-            if column := next(free, None):
-                found[role] = column
-        elif matched := _match(name, names, role, source):
-            found[role] = matched
-        elif name and _is_within_a_value(name, types, schema.names, read):
-            found[role] = name
-        elif name:
-            raise _missing(role, name, names, source)
-    if "label" in wanted.keys() - found.keys():
+    platform = platform_of(names, chosen.platform)
+    # A column of the user's own goes before the platform's fields, also where it has the usual name.
+    fields = PLATFORMS[platform].fields if platform else ()
+    optional = PLATFORMS[platform].picture_names if platform else ()
+
+    def column_called(name: str, role: str) -> str:
+        if matched := _match(name, names, role, source):
+            return matched
+        if name in optional or _is_within_a_value(name, types, schema.names, read):
+            return name
+        raise _missing(role, name, names, source)
+
+    wanted = _roles_for(purpose)
+    found: dict[str, tuple[str, ...]] = {}
+    for role in wanted:
+        if named := chosen.named(role):
+            found[role] = tuple(
+                column_called(name, role) for name in named if name != "none" or role == "label"
+            )
+    for role in wanted:
+        if role not in found and role not in fields and role != "reach":
+            free = [name for name in names if not any(name in taken for taken in found.values())]
+            found |= _usual_column(role, free if role in _INCIDENTAL_ROLES else names, source)
+    if "label" in wanted and "label" not in found:
         if "rating" in found:
             found["label"] = found["rating"]
         elif "pdq" not in found or "text" in found:  # A list of hashes needs none.
             raise _missing("label", "label", names, source)
-    # The text or the picture may be absent only if no other column could be it under another name.
-    others = [name for name in schema.names if name not in found.values() and _plain(name) != "pdq"]
-    may_hold_text = "title" in found or any(_plain(name) not in asdict(chosen) for name in others)
-    if "text" in wanted.keys() - found.keys() and may_hold_text:
+    if platform:
+        _check_platform(platform, found, names, source)
+        return Roles(found, platform)
+    _check_nothing_is_missed(found, schema.names, names, read, source)
+    return Roles({role: columns for role, columns in found.items() if columns})
+
+
+def _roles_for(purpose: Purpose) -> list[str]:
+    roles = [role for role in ROLES if purpose != "scoring" or role not in _LABELLED_ROLES]
+    return [*roles, *_BANK_ROLES] if purpose == "bank" else roles
+
+
+def _usual_column(role: str, names: Sequence[str], source: str) -> dict[str, tuple[str, ...]]:
+    if role in _INCIDENTAL_ROLES:
+        names = [name for name in names if _plain(name) == role][:1]
+    return {role: (matched,)} if (matched := _match(None, names, role, source)) else {}
+
+
+def _check_nothing_is_missed(
+    found: Mapping[str, tuple[str, ...]], columns: list[str], names: list[str], read: ReadRows, source: str
+) -> None:
+    """The text or the picture may be absent only if no other column could be it under another name."""
+    taken = {name for role_names in found.values() for name in role_names}
+    others = [name for name in columns if name not in taken and _plain(name) != "pdq"]
+    if "text" not in found and ("title" in found or any(_plain(name) not in ROLES for name in others)):
         raise _missing("text", "text", names, source)
-    if "image" in wanted.keys() - found.keys():
-        if url := found.get("url"):
-            others.append(top_column(url, schema.names) or url)
-        if suspect := _may_hold_pictures([name for name in others if name in schema.names], url, read):
+    if "image" not in found:
+        url = next(iter(found.get("url", ())), None)
+        if url and (top := top_column(url, columns)):
+            others.append(top)
+        if suspect := _may_hold_pictures(others, url, read):
             raise _missing("image", "image", names, source, f", and {suspect!r} may hold pictures")
-    return found
+
+
+def _check_platform(name: str, found: Mapping[str, tuple[str, ...]], names: list[str], source: str) -> None:
+    """A table that someone made from an export may keep its text and its pictures in other columns."""
+    platform = PLATFORMS[name]
+    tops = dict.fromkeys(column.partition(".")[0] for column in names)
+    if "text" not in found and not tops.keys() & platform.text_fields:
+        raise _missing("text", platform.text_fields[0], names, source, f", as an export of {name} has")
+    if "image" not in found and not any(
+        picture.partition(".")[0] in tops for picture in platform.picture_names
+    ):
+        others = (top for top in tops if top not in platform.fields)
+        if suspect := next((top for top in others if _PICTURE_WORD.search(top.replace("_", " "))), None):
+            raise _missing("image", "image", names, source, f", and {suspect!r} may hold pictures")
 
 
 def _match(wanted: str | None, names: Sequence[str], role: str, source: str) -> str | None:

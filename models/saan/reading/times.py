@@ -20,6 +20,8 @@ _LONGEST_SPELLING = 64
 
 def as_time(value: Any, time_of_day: time = time.min) -> datetime | None:
     """In UTC, which is also the zone of a value without one. A bare day gets `time_of_day`."""
+    if value is None:
+        return None
     with suppress(ValueError, OverflowError, OSError):
         moment = value if isinstance(value, date) else _parsed(str(value).strip()[: _LONGEST_SPELLING + 1])
         if isinstance(moment, datetime):

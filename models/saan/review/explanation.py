@@ -21,7 +21,7 @@ class Explanation:
         found = iter(scan.at_row(wanted) if isinstance(wanted, int) else scan.with_id(wanted))
         groups = [Group(post.scores.repost_group, [post]) for post in islice(found, _MOST_POSTS)]
         if not groups:
-            has_ids = any("id" in origin.source.roles for origin in scan.origins)
+            has_ids = any("id" in origin.source.roles or origin.source.platform for origin in scan.origins)
             advice = "" if has_ids or isinstance(wanted, int) else " Its posts have no ids, so use --row."
             raise SaanError(f"{scan.name} has no post with {self._name}.{advice}")
         self._inquiry = Inquiry(groups, len(groups), options)

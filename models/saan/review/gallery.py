@@ -11,8 +11,8 @@ from more_itertools import chunked, map_reduce
 from PIL import Image
 
 from saan.content.keys import picture_key
+from saan.content.pictures.access import PictureAccess
 from saan.content.pictures.decoding import as_jpeg, decode_picture, read_header
-from saan.content.pictures.sources import PictureAccess
 from saan.errors import SaanError
 from saan.reading.originals import ScoredInput
 from saan.review.scan import Group, Origin, ScoredPost
@@ -134,5 +134,5 @@ def _is_near_copy(post: ScoredPost, lead: ScoredPost) -> bool:
 
 
 def _scored_input(origin: Origin) -> ScoredInput:
-    column = origin.source.roles.get("image")
-    return ScoredInput(origin.source.location, column, origin.provenance.image_root, origin.scored.parent)
+    source = origin.source
+    return ScoredInput(source.location, source.columns, origin.provenance.image_root, origin.scored.parent)

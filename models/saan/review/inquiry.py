@@ -10,7 +10,7 @@ from typing import Literal
 from saan.bank.opening import open_bank
 from saan.bank.store import Bank
 from saan.config import RunOptions
-from saan.content.pictures.sources import PictureAccess
+from saan.content.pictures.access import PictureAccess
 from saan.errors import SaanError
 from saan.review.findings import Findings, Known
 from saan.review.gallery import Gallery

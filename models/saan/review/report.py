@@ -48,11 +48,12 @@ def write_report(scan: Scan, page: Path, group_count: int, explained: int, optio
     return Report(len(groups), sum(bool(group.reasons) for group in groups), inquiry.notes)
 
 
-def _origin(origin: Origin, options: ReviewOptions) -> dict[str, str | None]:
+def _origin(origin: Origin, options: ReviewOptions) -> dict[str, Any]:
     """The fields that every decision on this input's posts has."""
     return {
         "source_file": origin.source.location,
         "image_column": origin.source.roles.get("image"),
+        **origin.source.model_dump(include={"platform", "encoding"}, exclude_none=True),
         "image_root": options.pictures.root or origin.provenance.image_root,
         "model_id": origin.provenance.model_id,
     }

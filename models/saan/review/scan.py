@@ -1,6 +1,6 @@
 """Reading a scored file back: its totals, its most urgent repost groups, and single posts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from saan.errors import SaanError
-from saan.reading.columns import make_post
-from saan.reading.fields import columns_read, renamed_roles, top_column
+from saan.reading.columns import Roles
 from saan.reading.files import SCORED_SUFFIX
+from saan.reading.posts import Post
 from saan.scanning.output.destination import Provenance, Source, read_provenance
 
 _BATCH_ROWS = 8192
@@ -29,11 +29,28 @@ class Origin:
     source: Source
     provenance: Provenance
 
+    def columns(self, roles: Roles, present: Collection[str]) -> dict[str, str]:
+        """The input's name of each of the scored file's columns that these roles read."""
+        renamed = self.provenance.renamed
+        inputs = {name: name for name in present if name not in renamed} | {
+            new: old for old, new in renamed.items()
+        }
+        wanted = roles.columns(set(inputs.values()))
+        return {name: old for name, old in inputs.items() if old in wanted}
+
+    def posts(self, batch: pa.RecordBatch, roles: Roles) -> list[Post]:
+        """These rows of the scored file as posts, as far as the roles go."""
+        columns = self.columns(roles, batch.schema.names)
+        rows = (
+            batch.select(list(columns)).rename_columns(list(columns.values())).to_pylist()
+            if columns
+            else [{}] * len(batch)
+        )
+        return [roles.post(row) for row in rows]
+
     @property
-    def word_roles(self) -> dict[str, str]:
-        """Where the scored file has the posts' ids and texts."""
-        roles = {role: name for role, name in self.source.roles.items() if role in ("id", "text")}
-        return renamed_roles(roles, self.provenance.renamed)
+    def word_roles(self) -> Roles:
+        return self.source.post_roles.only("id", "text")
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +147,7 @@ class Scan:
         return [Group(name, sorted(posts, key=_suspicion, reverse=True)) for name, posts in members.items()]
 
     def with_id(self, post_id: str) -> Iterator[ScoredPost]:
-        return self._posts(lambda origin, batch, _: _has_id(batch, origin.word_roles.get("id"), post_id))
+        return self._posts(lambda origin, batch, _: _has_id(origin, batch, post_id))
 
     def at_row(self, row: int) -> Iterator[ScoredPost]:
         """The post at this row of each input."""
@@ -154,15 +171,12 @@ class Scan:
             origins = [origin for origin in self.origins if origin.scored == path]
             present = pq.read_schema(path).names
             scores = [f.name for f in fields(Scores) if f.name in present or f.default is not None]
-            words = {
-                top_column(name, present) or name for origin in origins for name in origin.word_roles.values()
-            }
+            words = {name for origin in origins for name in origin.columns(origin.word_roles, present)}
             for origin, batch, rows in _by_origin(_batches(path, [*scores, *words]), origins):
                 mask = np.asarray(wanted(origin, batch, rows), bool)
-                batch, roles = batch.filter(mask), origin.word_roles
-                inputs, results = _values(batch, roles), batch.select(scores).to_pylist()
-                for row, values, result in zip(rows[mask].tolist(), inputs, results, strict=True):
-                    post = make_post(values, roles, "")
+                batch = batch.filter(mask)
+                posts, results = origin.posts(batch, origin.word_roles), batch.select(scores).to_pylist()
+                for row, post, result in zip(rows[mask].tolist(), posts, results, strict=True):
                     yield ScoredPost(origin, row, post.id, post.text, Scores(**result))
 
 
@@ -190,17 +204,14 @@ def _origins(path: Path) -> Iterator[Origin]:
         )
 
 
-def _values(batch: pa.RecordBatch, roles: dict[str, str]) -> list[dict[str, Any]]:
-    return batch.select(columns_read(roles, batch.schema.names)).to_pylist()
-
-
-def _has_id(batch: pa.RecordBatch, name: str | None, post_id: str) -> Any:
-    if name in batch.schema.names and batch[name].type in (pa.string(), pa.large_string(), pa.int64()):
-        return pc.equal(batch[name].cast(pa.large_string()), post_id.encode(errors="replace")).fill_null(
-            False
-        )
-    role = {"id": name} if name else {}
-    return [make_post(row, role, "").id == post_id for row in _values(batch, role)]
+def _has_id(origin: Origin, batch: pa.RecordBatch, post_id: str) -> Any:
+    roles = origin.source.post_roles.only("id")
+    for name, input_name in origin.columns(roles, batch.schema.names).items():
+        is_plain = batch[name].type in (pa.string(), pa.large_string(), pa.int64())
+        if is_plain and roles.names.get("id") == (input_name,):
+            ids = batch[name].cast(pa.large_string())
+            return pc.equal(ids, post_id.encode(errors="replace")).fill_null(False)
+    return [post.id == post_id for post in origin.posts(batch, roles)]
 
 
 def _by_origin(

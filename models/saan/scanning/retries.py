@@ -1,7 +1,6 @@
 """Finding a part's failed rows that deserve another try, and putting their new results into it."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ import pyarrow.parquet as pq
 from more_itertools import consecutive_groups, peekable
 
 from saan.queueing.results import SCORE_SCHEMA
-from saan.reading.columns import Columns
 from saan.scanning.output.destination import Provenance
 
 _BATCH_ROWS = 1024
@@ -25,12 +23,6 @@ def rows_to_retry(part: Path, provenance: Provenance) -> list[range]:
         if error and (reasons is None or error.partition(":")[0] in reasons)
     )
     return [range(span[0], span[-1] + 1) for span in map(list, consecutive_groups(rows))]
-
-
-def columns_as_scored(provenance: Provenance) -> Columns:
-    """Tonight's options may name other columns than this input has."""
-    roles = provenance.sources[0].roles
-    return Columns(**{role.name: roles.get(role.name, "none") for role in fields(Columns)})
 
 
 def patched_schema(part: Path) -> pa.Schema:

@@ -113,7 +113,7 @@ class _Run:
                 due[file] = self.options.columns
             elif part.has_rows_to_retry and not self.is_trial:
                 self.retried[file] = part.finished
-                due[file] = retries.columns_as_scored(part.finished)
+                due[file] = part.finished.sources[0].columns  # Tonight's options may name others.
         self.unchanged = len(files) - len(due)
         return due
 
@@ -132,9 +132,9 @@ class _Run:
     def _score(self, journal: Journal) -> list[Job]:
         """The jobs that were done whole."""
         ready = self.arrivals.ready
-        keys = [self._key(file.file, file.count) for file in ready]
+        keys = [self._key(file.file, len(file.all_rows)) for file in ready]
         whole = [
-            Job(number, file, self._wanted_rows(file.file, file.count))
+            Job(number, file, self._wanted_rows(file.file, file.all_rows))
             for number, file in zip(journal.begin(keys), ready, strict=True)
         ]
         jobs = {job.number: replace(job, rows=journal.missing(job.number, job.rows)) for job in whole}
@@ -145,10 +145,16 @@ class _Run:
             if jobs.pop(number, None):
                 self.arrivals.note_broken(reason)
 
-        with progress_bar("Scoring", left, "posts", show=self.request.show_progress) as bar:
+        total = left if all(file.is_surveyed for file in ready) else None
+        with progress_bar("Scoring", total, "posts", show=self.request.show_progress) as bar:
             for results in self._results(journal, jobs, on_unreadable):
                 journal.add(results)
                 bar.update(len(results))
+        for job in list(jobs.values()):
+            try:
+                job.file.survey()
+            except SaanError as error:
+                on_unreadable(job.number, str(error))
         for job in [job for job in jobs.values() if not self._has_stayed(job.file.file)]:
             if self.one_file:
                 raise SaanError(f"{job.file.file.name} changed while it was being scored. Run again.")
@@ -160,10 +166,10 @@ class _Run:
         tries = self.retried[file].failed_tries if file in self.retried else 0
         return f"{file.name} {input_state(file)} {count} {tries} {self.settings}"
 
-    def _wanted_rows(self, file: InputFile, count: int) -> list[range]:
+    def _wanted_rows(self, file: InputFile, all_rows: range) -> list[range]:
         if file in self.retried:
             return retries.rows_to_retry(self.parts[file].path, self.retried[file])
-        return [range(count)]
+        return [all_rows]
 
     def _has_stayed(self, file: InputFile) -> bool:
         """Whether the input is still what was scored. If so, a new part's digest is taken of it."""

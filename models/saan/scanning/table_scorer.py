@@ -11,8 +11,6 @@ from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
 from saan.queueing.journal import Journal
 from saan.queueing.queue import ReviewQueue
-from saan.reading.columns import make_post
-from saan.reading.fields import columns_read, top_column
 from saan.reading.formats.parquet import passed_through, table_rows
 from saan.reading.posts import Post
 from saan.reading.roles import find_roles
@@ -34,12 +32,12 @@ class TableScorer:
         roles = find_roles(
             table.schema, lambda names: table_rows(table.select(names)), self._options.columns, "The table"
         )
-        rows = table_rows(table.select(columns_read(roles, table.column_names)))
+        rows = table_rows(table.select(roles.columns(table.column_names)))
         posts = (
-            Post(error=row) if isinstance(row, RowError) else for_scoring(make_post(row, roles, str(base)))
+            Post(error=row) if isinstance(row, RowError) else for_scoring(roles.post(row, str(base)))
             for row in rows
         )
-        columns = passed_through(table, top_column(roles.get("image", "image"), table.column_names))
+        columns = passed_through(table, roles.picture_columns(table.column_names))
         layout = OutputLayout([pa.schema({name: array.type for name, array in columns.items()})])
         with closing(sqlite3.connect(":memory:")) as database:
             journal = Journal(database)

@@ -10,18 +10,16 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 from urllib.parse import urljoin
 
 import aiohttp
 
+from saan.content.pictures.access import PictureAccess
 from saan.content.pictures.addresses import exact_url, proxy_for, public_socket, refuse_private_host
 from saan.errors import RowError
 from saan.limits import MAX_PICTURE_BYTES
 from saan.uris import without_secrets
-
-if TYPE_CHECKING:
-    from saan.content.pictures.sources import PictureAccess
 
 _ATTEMPTS = 3
 _MOST_REDIRECTS = 5
@@ -33,14 +31,14 @@ _ESCAPED_AMPERSAND = re.compile(r"&(?:amp;|#0*38;)+")
 _BYTES_IN_A_DEADLINE = 2**20
 
 
-def fetch(url: str, access: "PictureAccess") -> bytes:
+def fetch(url: str, access: PictureAccess) -> bytes:
     """The picture at the URL. The deadline covers every attempt, redirect and wait."""
     body = io.BytesIO()
     _run(_Transfer(body, MAX_PICTURE_BYTES, access), url)
     return body.getvalue()
 
 
-def download(url: str, file: BinaryIO, most_bytes: int, access: "PictureAccess") -> None:
+def download(url: str, file: BinaryIO, most_bytes: int, access: PictureAccess) -> None:
     """Streams a large body into the file, for as long as it keeps arriving."""
     _run(_Transfer(file, most_bytes, access, renews_deadline=True), url)
 
@@ -65,7 +63,7 @@ def _own_name() -> str:
 class _Transfer:
     body: BinaryIO
     most_bytes: int
-    access: "PictureAccess"
+    access: PictureAccess
     renews_deadline: bool = False
 
     async def run(self, url: str) -> str:

@@ -3,25 +3,16 @@
 import os
 import posixpath
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from saan.content.pictures.access import PictureAccess
 from saan.errors import RowError
 from saan.limits import MAX_PICTURE_BYTES
 from saan.uris import is_uri, is_web_address, resolve, without_query, without_secrets
 
 CONCURRENT_DOWNLOADS = 16
-
-
-@dataclass(frozen=True)
-class PictureAccess:
-    root: str | None = None
-    fetch_urls: bool = False
-    allow_private_urls: bool = False
-    fetch_seconds: float = 30
-    user_agent: str | None = None
 
 
 def load_picture(source: bytes | str | RowError, base: str, access: PictureAccess) -> bytes:

@@ -12,6 +12,8 @@ from saan.errors import RowError
 
 # How databases, R and pandas write a missing value as text.
 _NO_PICTURE = ("", "NULL", "null", "None", "NA", "NaN", "nan")
+# What Telegram's exports have in place of a file that they left out.
+_LEFT_OUT = ("(File not included", "(File exceeds maximum size", "(File unavailable")
 
 
 def picture_sources(value: Any) -> tuple[bytes | str | RowError, ...]:
@@ -40,7 +42,7 @@ def _one_picture(value: Any) -> bytes | str | None:
             content = unquote_to_bytes(payload)
             return _from_base64(content) if header.lower().endswith(";base64") else content
         case str():
-            return None if value.strip() in _NO_PICTURE else value.strip()
+            return None if value.strip() in _NO_PICTURE or value.startswith(_LEFT_OUT) else value.strip()
         case list():
             return next((found for found in map(_one_picture, value) if found is not None), None)
         case {"bytes": str(encoded)} if encoded and not _is_data_uri(encoded):

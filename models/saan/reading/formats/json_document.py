@@ -24,10 +24,9 @@ _BETWEEN_VALUES = re.compile(r"[\s,:\ufeff]*")
 Parsed = tuple[Any, str, int]
 
 
-def is_document(file: InputFile) -> bool:
+def is_document(file: InputFile, start: str) -> bool:
     """Whether the first value is a list of posts or runs past its line, whatever the file is called."""
-    with open_text(file) as text:
-        start = text.read(_BLOCK).strip()
+    start = start[:_BLOCK].strip()
     first, _, rest = start.partition("\n")
     if re.match(r"\[\s*[{\]]|\{[ \t]*\n", start):
         return True
@@ -37,10 +36,11 @@ def is_document(file: InputFile) -> bool:
 @dataclass(frozen=True)
 class JsonDocument:
     file: InputFile
+    unwraps: bool = True
 
     def __iter__(self) -> Iterator[Record]:
         with open_text(self.file) as text:
-            for value, source, line in listed_values(text, self.file.name, _WRAPPERS):
+            for value, source, line in listed_values(text, self.file.name, _WRAPPERS if self.unwraps else ()):
                 yield as_record(value, source, line)
 
 

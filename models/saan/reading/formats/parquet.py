@@ -1,6 +1,6 @@
 """Parquet files as rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,6 +20,7 @@ _ROWS_WITH_PICTURES = 16
 class ParquetRows:
     # An unfinished Parquet file has no footer, and so does not open.
     ends_mid_row = False
+    is_surveyed = True
 
     def __init__(self, file: InputFile, limit: int | None) -> None:
         self._file = file
@@ -34,14 +35,17 @@ class ParquetRows:
         for batch in self._batches(names, _ROWS_WITH_PICTURES, start):
             yield from table_rows(batch)
 
-    def schema(self, picture: str | None) -> pa.Schema:
-        kinds = {f.name: type_without_bytes(f.type) if f.name == picture else f.type for f in self._schema}
+    def survey(self) -> None:
+        """The footer has told everything."""
+
+    def schema(self, pictures: Collection[str]) -> pa.Schema:
+        kinds = {f.name: type_without_bytes(f.type) if f.name in pictures else f.type for f in self._schema}
         return pa.schema({name: kind for name, kind in kinds.items() if kind is not None})
 
-    def columns(self, picture: str | None) -> Iterator[tuple[int, dict[str, pa.Array]]]:
-        schema = self.schema(picture)
-        for batch in self._batches(schema.names, _ROWS_WITH_PICTURES if picture in schema.names else 1024):
-            yield batch.num_rows, passed_through(batch, picture)
+    def columns(self, pictures: Collection[str]) -> Iterator[tuple[int, dict[str, pa.Array]]]:
+        names = self.schema(pictures).names
+        for batch in self._batches(names, 1024 if set(pictures).isdisjoint(names) else _ROWS_WITH_PICTURES):
+            yield batch.num_rows, passed_through(batch, pictures)
 
     def _batches(self, names: Sequence[str], size: int, start: int = 0) -> Iterator[pa.RecordBatch]:
         if start >= self.count:
@@ -108,7 +112,18 @@ def _in_utc(kind: pa.DataType) -> pa.DataType:
     return pa.timestamp(kind.unit, kind.tz or "UTC") if pa.types.is_timestamp(kind) else kind
 
 
+def in_microseconds(table: pa.Table | pa.RecordBatch) -> pa.Table | pa.RecordBatch:
+    """Python's times hold no nanoseconds."""
+
+    def coarser(kind: pa.DataType) -> pa.DataType:
+        return pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) and kind.unit == "ns" else kind
+
+    schema = pa.schema([field.with_type(with_leaves(field.type, coarser)) for field in table.schema])
+    return table if schema == table.schema else table.cast(schema, safe=False)
+
+
 def table_rows(table: pa.Table | pa.RecordBatch) -> Iterator[dict[str, Any] | RowError]:
+    table = in_microseconds(table)
     for index in range(table.num_rows):
         try:
             yield table.slice(index, 1).to_pylist()[0]
@@ -118,10 +133,10 @@ def table_rows(table: pa.Table | pa.RecordBatch) -> Iterator[dict[str, Any] | Ro
             yield RowError("row has a value that is out of range", str(error))
 
 
-def passed_through(table: pa.Table | pa.RecordBatch, picture: str | None) -> dict[str, pa.Array]:
-    """The table's columns without the picture's bytes."""
+def passed_through(table: pa.Table | pa.RecordBatch, pictures: Collection[str]) -> dict[str, pa.Array]:
+    """The table's columns without the pictures' bytes."""
     arrays = dict(zip(table.column_names, table.columns, strict=True))
-    if picture is not None and picture in arrays:
+    for picture in arrays.keys() & pictures:
         if (kind := type_without_bytes(arrays[picture].type)) is None:
             del arrays[picture]
         else:

@@ -2,14 +2,18 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from more_itertools import always_iterable
 from pydantic import BaseModel, ValidationError
 
 from saan.errors import SaanError
 from saan.file_kinds import stem
+from saan.reading.columns import ROLES, Columns, Roles
 from saan.reading.files import SCORED_SUFFIX, InputFile, Listing
+from saan.reading.reader import PostFile
 from saan.uris import is_uri, without_query, without_secrets
 
 METADATA_KEY = b"saan"
@@ -18,8 +22,35 @@ METADATA_KEY = b"saan"
 class Source(BaseModel):
     location: str
     rows: int
-    # The input's column, or dotted name, for each of id, text and image.
-    roles: dict[str, str]
+    # The input's columns, or dotted names, for each role. The platform, if any, filled the other roles.
+    roles: dict[str, str | tuple[str, ...]]
+    platform: str | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, file: PostFile) -> "Source":
+        roles = {role: names[0] if len(names) == 1 else names for role, names in file.roles.names.items()}
+        return cls(
+            location=file.file.name,
+            rows=file.count,
+            roles=roles,
+            platform=file.roles.platform,
+            encoding=file.encoding,
+        )
+
+    @property
+    def post_roles(self) -> Roles:
+        return Roles(
+            {role: tuple(always_iterable(names)) for role, names in self.roles.items()}, self.platform
+        )
+
+    @property
+    def columns(self) -> Columns:
+        """The choices that read the input again as it was scored."""
+        unnamed = None if self.platform else "none"
+        named: dict[str, Any] = {role: self.roles.get(role, unnamed) for role in ROLES}
+        named |= {role: "none" for role, names in named.items() if names == ()}
+        return Columns(**named, platform=self.platform or "none", encoding=self.encoding)
 
 
 class Provenance(BaseModel):

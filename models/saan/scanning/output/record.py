@@ -11,6 +11,7 @@ from more_itertools import chunked
 from saan.inference.decision_rule import DecisionRule
 from saan.probabilities import SCORE_BINS, score_histogram
 from saan.queueing.results import SCORE_SCHEMA
+from saan.reading.posts import NO_CONTENT
 from saan.scanning.jobs import ONLY_LINKS
 
 
@@ -22,6 +23,8 @@ class Tally:
         self._statuses = Counter(dict.fromkeys(("ok", "text_only", "image_only", "failed"), 0))
         self._errors, self._reasons, self._flagged, self._queued = Counter[str](), Counter[str](), 0, 0
         self._histogram, self._unshifted = np.zeros(SCORE_BINS, int), np.zeros(SCORE_BINS, int)
+        # By column, the cells that gave no reach or no time.
+        self.unread_values = Counter[str]()
         # Failures that the next run will try again.
         self.to_retry = 0
         # The rows that this run tried again, and all rows of their parts.
@@ -49,12 +52,13 @@ class Tally:
         rows, scored = self._statuses.total(), int(self._histogram.sum())
         # One URL that stays down is not a run in which every row fails.
         rows_in_files = rows - self._retried + self._in_retried_parts
-        failed = self._statuses["failed"] - self._errors[ONLY_LINKS]
+        failed = self._statuses["failed"] - self._errors[ONLY_LINKS] - self._errors[NO_CONTENT]
         return {
             "rows": rows,
             "status": dict(self._statuses),
             "errors": dict(self._errors.most_common()),
             "share_failed": failed / rows_in_files if rows_in_files else 0.0,
+            "values_unread": dict(self.unread_values),
             "rows_retried": self._retried,
             "rows_to_retry": self.to_retry,
             "flagged": self._flagged,
@@ -77,7 +81,7 @@ def problems(record: dict[str, Any], max_failed: float) -> list[str]:
     found = [*record["files_broken"], *record["files_unread"]]
     if record["share_failed"] > max_failed:
         errors = Counter(record["errors"])
-        del errors[ONLY_LINKS]
+        del errors[ONLY_LINKS], errors[NO_CONTENT]
         [(reason, count)] = errors.most_common(1)
         found.append(f"{errors.total():,} of {record['rows']:,} rows failed ({count:,}: {reason}).")
     return found

@@ -23,7 +23,12 @@ from saan.uris import without_secrets
 
 
 def layout_for(jobs: Sequence[Job], earlier: Sequence[pa.Schema] = ()) -> OutputLayout:
-    textual = {job.file.roles.get(role, role) for job in jobs for role in ("text", "image")}
+    textual = {
+        name
+        for job in jobs
+        for role in ("text", "image")
+        for name in job.file.roles.names.get(role) or (role,)
+    }
     return OutputLayout([job.file.schema for job in jobs], earlier, textual)
 
 
@@ -64,6 +69,7 @@ class Writer:
 
     def _tables(self, jobs: Sequence[Job], layout: OutputLayout) -> Iterator[pa.Table]:
         for job in jobs:
+            self.tally.unread_values += job.file.unread_values()
             for table in layout.tables(job.file.columns(), self._queue.rows(job.number)):
                 self.tally.add(table)
                 yield table
@@ -80,7 +86,7 @@ class Writer:
     def _provenance(self, jobs: Sequence[Job], layout: OutputLayout) -> Provenance:
         root, bank = self._options.pictures.root, self._options.bank
         return Provenance(
-            sources=[Source(location=j.file.file.name, rows=j.file.count, roles=j.file.roles) for j in jobs],
+            sources=[Source.of(job.file) for job in jobs],
             renamed={name: renamed for name, renamed in layout.names.items() if name != renamed},
             model_id=self._model.id,
             model_folder=str(self._model.folder) if self._model.folder else None,
