@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from saan_cli.display import say
+from saan_cli.fact_checks import show_choice
 from saan_cli.options import basics
 from saan_cli.options.reading import labelled
 from saan_cli.options.running import running
@@ -32,32 +33,49 @@ def bank() -> None:
 
 @bank.command()
 @_bank_argument
-@click.argument("file", type=click.Path())
+@click.argument("file", metavar="FILE|URL", type=click.Path())
+@basics.option(
+    "--publisher",
+    "sites",
+    metavar="SITE",
+    multiple=True,
+    help="Take only this site's checks. Can be repeated.",
+)
 @basics.model
 @labelled
 @running
 @basics.quiet
 def add(
-    folder: Path, file: str, model: Path | None, labelled: "ReadOptions", running: "RunOptions", quiet: bool
+    folder: Path,
+    file: str,
+    sites: tuple[str, ...],
+    model: Path | None,
+    labelled: "ReadOptions",
+    running: "RunOptions",
+    quiet: bool,
 ) -> None:
-    """Store labelled posts, checked claims, ClaimReview JSON or a page's decisions.
+    """Store labelled posts, checked claims, a ClaimReview feed or a page's decisions.
 
     A row without a picture is a claim. BANK is made if need be.
 
     \b
-    Example:
+    Examples:
       saan bank add known debunked.parquet
+      saan bank add known https://example.com/claimreview.json --publisher example.com
     """
     from saan.reading.fact_checks import read_checked
+    from saan.reading.publishers import PublisherChoice
 
-    posts = read_checked(file, labelled)
+    choice = PublisherChoice(read_checked(file, labelled), sites)
+    for site in choice.sites_without_checks:
+        say(f"No check is from {site}.", error=True)
 
     from saan.bank.adding import add_to_bank
     from saan.encoders.runtime import make_runtime
     from saan.inference.model import load_model
 
     runtime = make_runtime(running, labelled.pictures, show_progress=not quiet)
-    added = add_to_bank(folder, posts, load_model(model), runtime)
+    added = add_to_bank(folder, choice.chosen, load_model(model), runtime)
     left_out = "".join(f" Left out, {reason}: {count:,}." for reason, count in added.skipped.most_common())
     if added.has_failed:
         raise click.ClickException(f"No post could be stored.{left_out}")
@@ -71,6 +89,9 @@ def add(
         say(f"Removed, since they are no longer labelled fake or real: {added.withdrawn:,}.")
     if added.renamed:
         say(f"Renamed, since other entries have their ids, as in {added.renamed[0]}: {len(added.renamed):,}.")
+    show_choice(choice)
+    if not (choice.chosen.count or choice.passed_over):
+        say("There was nothing to add.")
 
 
 @bank.command("list")

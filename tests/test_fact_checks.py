@@ -2,13 +2,18 @@
 
 import gzip
 import json
+import os
+import re
 import tomllib
 from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from making import ROOT, saan, write
+from saan.content.pictures.access import PictureAccess
 from saan.errors import SaanError
+from saan.reading import fact_checks
 from saan.reading.fact_checks import read_checked
 from saan.reading.options import LabelValues, ReadOptions
 from saan.reading.posts import Check
@@ -210,3 +215,92 @@ def test_a_column_of_yes_and_no_must_be_explained(tmp_path, yes, no):
 )
 def test_a_time_is_read_only_if_it_has_one_meaning(spelt, expected):
     assert as_time(spelt) == (expected and datetime.fromisoformat(expected).replace(tzinfo=UTC))
+
+
+@pytest.fixture
+def feed_site(serve, monkeypatch):
+    """Serves the bodies that a test puts into the dict, by path."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    bodies = {}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = bodies.get(self.path.partition("?")[0])
+            self.send_response(404 if body is None else 200)
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def log_message(self, *_):
+            pass
+
+    return serve(Handler), bodies
+
+
+def data_feed(reviews):
+    return json.dumps({"@type": "DataFeed", "dataFeedElement": [{"item": [one]} for one in reviews]}).encode()
+
+
+@pytest.mark.slow
+def test_a_nightly_feed_adds_what_is_new_from_the_chosen_publishers(feed_site, model, tmp_path):
+    url, bodies = feed_site
+    reviews = [
+        review(WATER, "False. It is safe.", "https://www.desk.example/water"),
+        review("The bridge was shut for a week", "Mostly false", "https://fr.desk.example/bridge"),
+        review("The mayor owns a submarine", "Unproven", "https://desk.example/mayor"),
+        review(WATER, "True", "https://notdesk.example/ad") | {"author": {"name": "desk.example"}},
+    ]
+
+    def add():
+        bodies["/data.json"] = data_feed(reviews)
+        options = ("--publisher", "desk.example", "--allow-private-urls", "--model", model)
+        return saan("bank", "add", tmp_path / "bank", f"{url}/data.json", *options)
+
+    printed = add()
+    assert re.search(r"desk.example\W+2\W.*notdesk.example\W+1\W.*Unproven\W+1\W", printed, re.DOTALL)
+    assert "new claims 2" in printed
+    assert "new claims" not in add()
+    reviews.insert(0, review("The ferry flew over the harbour", "Altered", "https://desk.example/ferry"))
+    assert "new claims 1" in add()
+    entries = map(json.loads, saan("bank", "list", tmp_path / "bank").splitlines())
+    assert sorted(entry["label"] for entry in entries) == ["fake", "fake", "misleading"]
+
+
+def test_a_feed_is_downloaded_under_the_guards_of_pictures(feed_site, tmp_path, monkeypatch):
+    url, bodies = feed_site
+    bodies |= {"/a.json.gz": gzip.compress(data_feed(TWO)), "/table": b"text,image,label\na,/a.png,fake\n"}
+    allowed = ReadOptions(pictures=PictureAccess(allow_private_urls=True))
+    assert read_checked(f"{url}/a.json.gz?key=secret", allowed).count == 2
+
+    def refusal(path, options=allowed):
+        with pytest.raises(SaanError) as raised:
+            read_checked(f"{url}{path}?key=secret", options)
+        assert "secret" not in str(raised.value)
+        return str(raised.value)
+
+    assert "--allow-private-urls" in refusal("/a.json.gz", ReadOptions())
+    assert "HTTP 404" in refusal("/gone")
+    assert "not a ClaimReview feed" in refusal("/table")
+    monkeypatch.setattr(fact_checks, "MAX_FEED_BYTES", len(bodies["/a.json.gz"]))
+    assert "longer than" in refusal("/a.json.gz")
+    monkeypatch.setattr(fact_checks, "MAX_FEED_BYTES", 10)
+    assert "too large" in refusal("/a.json.gz")
+
+
+@pytest.mark.parametrize("content", [b"{}", b"[]", b'{"claims": []}', data_feed([])])
+def test_an_answer_without_checks_is_no_error(model, tmp_path, content):
+    answer = write(tmp_path / "answer.json", content)
+    assert "nothing to add" in saan("bank", "add", tmp_path / "bank", answer, "--model", model)
+
+
+def test_a_table_of_checks_may_name_its_columns_as_published(tmp_path):
+    table = f'claimReview_claimReviewed,claimReview_url,rating_alternateName\n"{WATER}",https://a.example/1,False\n'
+    [post] = checked(tmp_path / "checks.csv", table.encode())
+    assert (post.text, post.label, post.url) == (WATER, "fake", "https://a.example/1")
+    [post] = checked(tmp_path / "checks.jsonl", [{"Claim": WATER, "Verdict": "True"}])
+    assert (post.text, post.label) == (WATER, "real")
+
+
+def test_a_bare_list_of_hashes_loses_none(tmp_path):
+    posts = checked(tmp_path / "hashes.txt", f"{HASH}\n{HASH[::-1]}\n".encode())
+    assert [post.pdq for post in posts] == [(HASH,), (HASH[::-1],)]

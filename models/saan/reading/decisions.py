@@ -20,6 +20,8 @@ from saan.reading.reader import PostFile
 
 # The page of saan 0.1 cut texts here, so only this much tells two decisions' posts apart.
 _TEXT_COMPARED = 2000
+# Of two decisions at one moment the higher stands, and an unsure or withdrawn one is higher still.
+_SEVERITY: dict[str | None, int] = {"real": 0, "fake": 1}
 
 
 class DecidedPicture(BaseModel):
@@ -77,7 +79,7 @@ def decided_posts(files: Iterable[PostFile], access: PictureAccess) -> Iterator[
         for picture in decision.all_pictures
         if picture.data
     }
-    found.sort(key=lambda pair: (pair[0].time, pair[0].label or ""))
+    found.sort(key=lambda pair: (pair[0].time, _SEVERITY.get(pair[0].label, len(_SEVERITY))))
     latest = {decision.post: (decision, file) for decision, file in found}
     by_input = defaultdict[ScoredInput, dict[int, list[Decision]]](dict)
     for decision, file in latest.values():

@@ -26,7 +26,7 @@ from saan.uris import is_web_address, without_query, without_secrets
 
 _SNIFFED_CHARACTERS = 2**20
 _JSON_START = re.compile(r"\s*[\[{]")
-_FEED_MARK = re.compile(r'"(claimReview|claimReviewed|dataFeedElement)"\s*:|"DataFeed"')
+_FEED_MARK = re.compile(r'"(claimReview|reviewRating|dataFeedElement)"\s*:|"(ClaimReview|DataFeed)"')
 # What Google's API answers when it finds nothing.
 _NO_CHECKS = re.compile(r'\s*(\[\s*\]|\{\s*("(claims|nextPageToken)"\s*:\s*(\[\s*\]|"[^"]*")[\s,]*)*\})\s*')
 _UNDATED = datetime.min.replace(tzinfo=UTC)

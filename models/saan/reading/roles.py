@@ -23,6 +23,12 @@ _LABELLED_ROLES = ("label", "event", "url")
 _BANK_ROLES = ("pdq", "date", "publisher", "title", "rating")
 # A column that has one of these names by chance must not stop a run.
 _INCIDENTAL_ROLES = ("link", "time", *_BANK_ROLES)
+# How datasets of fact checks, and flattened ClaimReview, name their columns.
+_PUBLISHED_NAMES = {
+    "text": re.compile(r"claim|claim_text|(claimreview[._])?claimreviewed"),
+    "rating": re.compile(r"verdict|(review_|textual)rating|(review)?rating[._]alternatename"),
+    "url": re.compile(r"(claim)?review[._]url"),
+}
 _PICTURE_WORD = re.compile(r"image|img|photo|pict|\bpics?\b|media|thumb|attach|screenshot", re.IGNORECASE)
 _PAGE_WORD = re.compile(r"permalink|(post|page|tweet|source|article|check)[ _]?(url|link)", re.IGNORECASE)
 # A URL, a data URI, a path without spaces, or base64.
@@ -65,6 +71,10 @@ def find_roles(
         if role not in found and role not in fields and role != "reach":
             free = [name for name in names if not any(name in taken for taken in found.values())]
             found |= _usual_column(role, free if role in _INCIDENTAL_ROLES else names, source)
+    for role, spelling in _PUBLISHED_NAMES.items() if purpose == "bank" and not platform else ():
+        column = next((name for name in schema.names if spelling.fullmatch(_plain(name))), None)
+        if column and not (role == "rating" and "label" in found):
+            found.setdefault(role, (column,))
     if "label" in wanted and "label" not in found:
         if "rating" in found:
             found["label"] = found["rating"]

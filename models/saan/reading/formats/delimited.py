@@ -27,6 +27,8 @@ _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')
 # Hive, MySQL and Snowflake write a null as \N.
 _NULLS = ("", r"\N", r"\\N")
+# Lists of these are shared without a header.
+_PDQ_HASH = re.compile(r"\s*[0-9a-fA-F]{64}\s*")
 _STANDARD: dict[str, Any] = {}
 _SPARK = {"escapechar": "\\"}
 _UNQUOTED = {"quoting": csv.QUOTE_NONE}
@@ -45,7 +47,9 @@ class Delimited:
             lines = _Lines(bounded_lines(text))
             names = None
             for cells in self._cells(lines):
-                if names is None:
+                if names is None and isinstance(cells, list) and _PDQ_HASH.fullmatch(",".join(cells)):
+                    names = ["pdq"]
+                elif names is None:
                     names = self._names(cells)
                     continue
                 row = _record(names, cells, lines.first_number)
