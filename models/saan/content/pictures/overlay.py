@@ -1,5 +1,6 @@
 """How much of their detail two pictures share, when one is laid over the other."""
 
+import math
 from contextlib import suppress
 
 import cv2
@@ -15,7 +16,17 @@ _LEAST_SHOWN = 0.35
 _LEAST_CELLS = 6
 # Screenshots of one app differ only in a little ink on a plain ground, so such a cell counts many times.
 _INK_WEIGHT = 8
+# A watermark leaves this share of the known slopes, and adds less than this share of the power of ink.
+_KEPT = 0.4
+_FAINT = 0.5
+_ADDED_INK_WEIGHT = 2
+# A logo lies within this share of each side, and shifts a plain ground by so many grey levels.
+_CORNER = 0.3
+_LOGO_LEVELS = 25
+_LITTLE = 0.1
+_EXCUSED = 0.05
 _FLAT = 0.7
+_FLAT_IN_A_SCREENSHOT = 0.62
 _PLAIN_SHARE = 0.2
 # These only order known crops of one photo: first by how much of the post's picture they hold.
 _UNEXPLAINED_PENALTY = 0.01
@@ -91,27 +102,48 @@ def _equally_sharp(first: np.ndarray, second: np.ndarray, inside: np.ndarray) ->
 def _agreement(known: np.ndarray, laid: np.ndarray, inside: np.ndarray) -> float:
     whole, theirs = _slopes(known), _slopes(laid) * inside
     ours = whole * inside
-    our_power, their_power = _cells(ours**2), _cells(theirs**2)
+    our_power, shared = _cells(ours**2), _cells(ours * theirs)
     our_detail = our_power.sum(0) > _BLANK**2
     all_detail = _cells(whole**2).sum(0) > _BLANK**2
     if our_detail.sum() < max(_LEAST_CELLS, _LEAST_SHOWN * all_detail.sum()):
         return 0
     # A filter or a faded copy changes the contrast everywhere alike.
-    gain = np.clip(np.median(their_power.sum(0)[our_detail] / our_power.sum(0)[our_detail]), 0.1, 10)
-    power = our_power + their_power / gain
+    gain = np.clip(np.median(shared.sum(0)[our_detail] / our_power.sum(0)[our_detail]), 0.3, 3)
+    their_power, shared = _cells(theirs**2) / gain**2, shared / gain
     # Across and down are judged apart, since any two lines of text agree in their rows.
-    error = _cells((ours - theirs / np.sqrt(gain)) ** 2)
+    power = our_power + their_power
     slack = _BLANK**2 + 0.02 * power.sum(0)
-    differs = (error > (1 - _LEAST_CORRELATION) * power + slack).any(0)
+    differs = (power - 2 * shared > (1 - _LEAST_CORRELATION) * power + slack).any(0)
     agrees = our_detail & ~differs
-    rewritten = differs & our_detail & _on_plain_ground(whole) & _on_plain_ground(theirs)
-    against = differs.sum() + (_INK_WEIGHT - 1) * rewritten.sum()
-    return float(agrees.sum() / max(agrees.sum() + against, 1))
+    # Under a watermark the known detail is still there, with more on top.
+    is_kept = (shared > _KEPT * our_power - slack / 2).all(0)
+    is_ink = differs & _on_plain_ground(whole) & _on_plain_ground(theirs)
+    if _is_flat(whole).mean() < _FLAT_IN_A_SCREENSHOT:  # Letters added to a photo's sky leave it that photo.
+        is_ink &= ~is_kept
+    is_faint = (their_power - shared).sum(0) < _FAINT * np.quantile(our_power.sum(0)[our_detail], 0.9)
+    is_marked = differs & is_kept & (is_faint | ~is_ink)
+    against = np.select([is_ink & our_detail, is_ink], [_INK_WEIGHT, _ADDED_INK_WEIGHT], differs)
+    is_painted = cv2.dilate(np.abs(_cells((known - laid)[None] * inside)[0]), np.ones((3, 3))) > _LOGO_LEVELS
+    unmarked = against * ~is_marked
+    logo = max(corner.sum() for corner in _corners(unmarked * (is_painted | ~is_ink)))
+    # Marks and a logo are excused only where little else differs, or another caption would pass for one.
+    rest = unmarked.sum() - logo
+    unexplained = against.sum() if rest > _LITTLE * agrees.sum() else rest + _EXCUSED * differs.sum()
+    return float(agrees.sum() / max(agrees.sum() + min(unexplained, against.sum()), 1))
+
+
+def _corners(cells: np.ndarray) -> list[np.ndarray]:
+    """Where a channel puts its logo."""
+    rows, columns = (math.ceil(_CORNER * side) for side in cells.shape)
+    return [cells[::down, ::across][:rows, :columns] for down in (1, -1) for across in (1, -1)]
 
 
 def _on_plain_ground(slopes: np.ndarray) -> np.ndarray:
-    is_flat = (np.abs(slopes).sum(0, keepdims=True) < _FLAT).astype(np.float32)
-    return cv2.blur(_cells(is_flat)[0], (5, 5)) > _PLAIN_SHARE
+    return cv2.blur(_cells(_is_flat(slopes).astype(np.float32))[0], (5, 5)) > _PLAIN_SHARE
+
+
+def _is_flat(slopes: np.ndarray) -> np.ndarray:
+    return np.abs(slopes).sum(0, keepdims=True) < _FLAT
 
 
 def _slopes(grey: np.ndarray) -> np.ndarray:
