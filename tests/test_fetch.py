@@ -11,7 +11,7 @@ from importlib.metadata import version
 import pytest
 
 from making import column, png
-from saan.content.pictures import addresses, fetch
+from saan.content.pictures import addresses, sizes
 
 ALLOW = ("--fetch-urls", "--allow-private-urls")
 
@@ -80,7 +80,7 @@ def test_retries_honour_retry_after(score, site):
 
 def test_bad_answers_fail_their_rows(score, site, monkeypatch):
     url, hits, _ = site
-    monkeypatch.setattr(fetch, "MAX_PICTURE_BYTES", 100_000)
+    monkeypatch.setattr(sizes, "MAX_PICTURE_BYTES", 100_000)
     reasons = {
         "/gone": "404",
         "/later": "503",

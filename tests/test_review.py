@@ -21,6 +21,7 @@ from saan.inference.model import load_model
 from saan.inference.post_classifier import PostClassifier
 from saan.reading.posts import Post
 from saan.review import gallery, scan
+from saan.review.copies import shrunk
 from saan.review.influence import measure_influence, scores_of, split_post
 
 PICTURES = ROOT / "examples/pictures"
@@ -141,7 +142,7 @@ def test_near_copies_past_the_limit_are_shown_as_their_groups_picture(model, tmp
 def test_a_copy_keeps_its_shape_and_is_never_enlarged(width, height, turned):
     exif = Image.Exif()
     exif[0x0112] = 6 if turned else 1
-    copy = gallery.shrunk(encoded(image(size=(width, height)), "WEBP", exif=exif, method=0), 10_000)
+    copy = shrunk(encoded(image(size=(width, height)), "WEBP", exif=exif, method=0), 10_000)
     scale = min((10_000 / (width * height)) ** 0.5, 1)
     upright = (height, width) if turned else (width, height)
     assert (copy.width, copy.height) == pytest.approx([side * scale for side in upright], abs=1.01)
@@ -181,5 +182,5 @@ def test_ids_and_texts_are_read_back_as_they_were_scored(model, tmp_path, name, 
 def test_a_picture_that_needs_mending_is_copied_too():
     notes = PngInfo()
     notes.add_text("history", "x" * 2**21, zip=True)
-    copy = gallery.shrunk(encoded(image(size=(300, 100)), pnginfo=notes), 7500)
+    copy = shrunk(encoded(image(size=(300, 100)), pnginfo=notes), 7500)
     assert (copy.width, copy.height) == (150, 50)

@@ -37,9 +37,17 @@ _UNPACKERS: dict[str, Callable[[Any], Any]] = {
 _PACKED = re.compile(rf"\.({'|'.join(_UNPACKERS)})$", re.IGNORECASE)
 _KNOWN = re.compile(rf"\.({'|'.join(_FORMATS)})$", re.IGNORECASE)
 _PICTURE_SUFFIXES = "jpe?g|jfif|png|gif|webp|avif|tiff?|bmp|hei[cf]|svg|ico|jxl"
-PICTURE_NAME = re.compile(rf"\.({_PICTURE_SUFFIXES})$", re.IGNORECASE)
+_VIDEO_SUFFIXES = "mp4|m4v|mov|webm|mkv"
+# Of whatever may stand in a picture's place.
+PICTURE_NAME = re.compile(rf"\.({_PICTURE_SUFFIXES}|{_VIDEO_SUFFIXES})$", re.IGNORECASE)
 PICTURE_START = re.compile(
     rb"\xff\xd8|\x89PNG|GIF8|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(avi|hei|mif)", re.DOTALL
+)
+VIDEO_NAME = re.compile(rf"\.({_VIDEO_SUFFIXES})$", re.IGNORECASE)
+# Matroska and WebM; MP4 and MOV, whose container AVIF and HEIC pictures share; MOV from before it had brands.
+VIDEO_START = re.compile(
+    rb"\x1a\x45\xdf\xa3|....ftyp(?!avi[fs]|he[iv][cxms]|m[is]f1)|....(moov|mdat)|\0\0..(wide|free|skip)",
+    re.DOTALL,
 )
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 from saan.config import Frozen
+from saan.content.picture_text.wordings import Wording
 from saan.errors import RowError
 from saan.reading.posts import Post
 
@@ -24,12 +25,24 @@ class Channels(Frozen):
 
 @dataclass(frozen=True, slots=True)
 class Encoded:
-    """One text or one picture."""
+    """One text, picture or video. A video has the key of its file, and the features of its first frame."""
 
     key: bytes
     features: Features
     # Of a picture, the altered copies that were asked for.
     views: tuple["Encoded", ...] = ()
+    # Of a picture or a frame, what was read in it. None if its words were not asked for.
+    words: str | None = None
+    frames: tuple["Encoded", ...] = ()
+    # Of a frame: its video's key, its time there, and for a bank its file.
+    video: bytes | None = None
+    seconds: float | None = None
+    jpeg: bytes | None = None
+
+    @property
+    def stills(self) -> tuple["Encoded", ...]:
+        """A video's frames, or the picture itself."""
+        return self.frames or (self,)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +54,9 @@ class EncodedPost:
     text: Encoded | None = None
     # In the post's own order, with the reason in place of each that could not be read.
     places: tuple[Encoded | RowError, ...] = ()
+    # The words in all its pictures, if they were read; and each claim that these may make.
+    picture_text: str | None = None
+    picture_wordings: tuple[tuple[Wording, Encoded], ...] = ()
 
     @property
     def pictures(self) -> list[Encoded]:
@@ -63,8 +79,8 @@ class EncodedPost:
         return replace(self, places=(picture,) if picture else ())
 
     def pairs(self) -> list[Self]:
-        """The text with each picture in turn, which is what the network reads."""
-        return [self.with_picture(picture) for picture in self.pictures] or [self]
+        """The text with each picture or frame in turn, which is what the network reads."""
+        return [self.with_picture(still) for picture in self.pictures for still in picture.stills] or [self]
 
     @property
     def status(self) -> str:

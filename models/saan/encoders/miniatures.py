@@ -1,5 +1,6 @@
 """Small copies of a picture, made beside its features so that it is decoded once. They need no network."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -59,6 +60,9 @@ class GreyCopy(_Miniature):
 
 
 def fingerprint_of(picture: Encoded) -> bytes:
+    """A video is a copy only of the same file, since it may differ between any two of its frames."""
+    if picture.frames:
+        return hashlib.shake_256(picture.key).digest(FINGERPRINT_BYTES)
     return picture.features["fingerprint"].numpy().tobytes()
 
 

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from saan.encoders.encoder import Output
-from saan.encoders.features import EncodedPost
+from saan.encoders.extraction import Extraction
+from saan.encoders.features import Encoded, EncodedPost
 from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime
 from saan.errors import RowError
@@ -48,9 +49,10 @@ class PostClassifier:
         *,
         claims_only: bool = False,
         also: Mapping[str, Output] | None = None,
+        extraction: Extraction | None = None,
     ) -> None:
         self.model, self.claims_only = model, claims_only
-        self.encoder = PostEncoder({**model.features(runtime.hardware), **(also or {})}, runtime)
+        self.encoder = PostEncoder({**model.features(runtime.hardware), **(also or {})}, runtime, extraction)
         # The classifier is small, so it always runs in fp32.
         self._classifier = copy.deepcopy(model.classifier).to(runtime.hardware.device).eval()
         self._batches = ShrinkingBatches(runtime.hardware.batch_size * 4)
@@ -61,7 +63,7 @@ class PostClassifier:
             yield list(zip(chunk, self.score_encoded(chunk), strict=True))
 
     def score_encoded(self, posts: Sequence[EncodedPost]) -> list[Score]:
-        """A post is as suspect as the most suspect of its pictures is with its text."""
+        """A post is as suspect as the most suspect of its pictures and frames is with its text."""
         # Reposts are fused once, too.
         distinct = {_content(pair): pair for post in posts if not post.post.error for pair in post.pairs()}
         pairs = by_length(distinct.values())
@@ -72,8 +74,11 @@ class PostClassifier:
             if post.post.error:
                 return Score("failed", error=post.post.error)
             pair = max(post.pairs(), key=lambda pair: scores[_content(pair)].p_fake or 0)
-            places = (n for n, place in enumerate(post.places, 1) if place is pair.picture)
-            return replace(scores[_content(pair)], picture=next(places, None))
+            if not (still := pair.picture):
+                return scores[_content(pair)]
+            keys = [place.key if isinstance(place, Encoded) else None for place in post.places]
+            place = keys.index(still.video or still.key) + 1
+            return replace(scores[_content(pair)], picture=place)
 
         return [highest(post) for post in posts]
 

@@ -6,13 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
 from saan.config import first_problem
 from saan.content.pictures.access import PictureAccess
 from saan.content.pictures.values import picture_sources
+from saan.content.video.animation import animation_of
 from saan.errors import RowError, SaanError
+from saan.limits import MAX_FRAMES
 from saan.reading.columns import Columns
 from saan.reading.originals import PicturesOfRow, ScoredInput
 from saan.reading.posts import Check, Post
@@ -22,6 +25,7 @@ from saan.reading.reader import PostFile
 _TEXT_COMPARED = 2000
 # Of two decisions at one moment the higher stands, and an unsure or withdrawn one is higher still.
 _SEVERITY: dict[str | None, int] = {"real": 0, "fake": 1}
+_DataUri = Annotated[str, Field(pattern=r"^data:")]
 
 
 class DecidedPicture(BaseModel):
@@ -29,7 +33,17 @@ class DecidedPicture(BaseModel):
     # Where the page showed a near copy from the same repost group, that one's hash.
     shown_as: str | None = None
     # The page's copy, which a file holds once: on the first line that needs it.
-    data: str | None = Field(default=None, pattern=r"^data:")
+    data: _DataUri | None = None
+    # Of a video, the frames that the page showed.
+    frames: list[_DataUri] = Field(default=[], max_length=MAX_FRAMES)
+
+    def page_copy(self) -> tuple[bytes | str | RowError, ...]:
+        """A video's frames come as one animation."""
+        frames = [frame for frame in picture_sources(self.frames) if isinstance(frame, bytes)]
+        try:
+            return (animation_of(frames),) if frames else picture_sources(self.data)
+        except RowError as error:
+            return (error.detached(),)
 
 
 class Decision(BaseModel):
@@ -74,10 +88,10 @@ def decided_posts(files: Iterable[PostFile], access: PictureAccess) -> Iterator[
     """
     found = [(decision, file) for file in files for decision in _decisions(file)]
     copies = {
-        picture.shown_as or picture.hash: picture.data
+        picture.shown_as or picture.hash: picture
         for decision, _ in found
         for picture in decision.all_pictures
-        if picture.data
+        if picture.data or picture.frames
     }
     found.sort(key=lambda pair: (pair[0].time, _SEVERITY.get(pair[0].label, len(_SEVERITY))))
     latest = {decision.post: (decision, file) for decision, file in found}
@@ -97,7 +111,10 @@ def decided_posts(files: Iterable[PostFile], access: PictureAccess) -> Iterator[
 
 
 def _with_pictures(
-    source: ScoredInput, by_row: dict[int, list[Decision]], copies: Mapping[str, str], access: PictureAccess
+    source: ScoredInput,
+    by_row: dict[int, list[Decision]],
+    copies: Mapping[str, DecidedPicture],
+    access: PictureAccess,
 ) -> Iterator[Post]:
     def posts_at(row: int, originals: PicturesOfRow) -> Iterator[Post]:
         for decision in by_row.pop(row):
@@ -107,7 +124,7 @@ def _with_pictures(
                     pictures.append(originals.found[picture.hash])
                 else:
                     copy = copies.get(picture.hash) or copies.get(picture.shown_as or "")
-                    pictures += picture_sources(copy) or [originals.problem]
+                    pictures += (copy and copy.page_copy()) or [originals.problem]
             yield _post(decision, pictures)
 
     try:

@@ -179,7 +179,12 @@ def _add_entry(listing: Listing, location: str, relative: str, entry: fs.FileInf
             kind = file_kinds.format_by_start(start := _start(location))
         if kind:
             listing.files.append(InputFile(location, relative, entry.size, entry.mtime_ns or 0, True, kind))
-        if kind or not entry.size or file_kinds.PICTURE_START.match(start):
+        if (
+            kind
+            or not entry.size
+            or file_kinds.PICTURE_START.match(start)
+            or file_kinds.VIDEO_START.match(start)
+        ):
             return
         reason = f"is not read, as it is not named as {_READ}. Convert it, rename it or move it away"
         skipped = Skipped(without_secrets(location), reason, True)

@@ -1,39 +1,30 @@
 """A page's pictures: copies that are large enough to judge, and few and small enough to open quickly."""
 
-import base64
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from math import ceil, isqrt, sqrt
 
 from more_itertools import chunked, map_reduce
-from PIL import Image
 
 from saan.content.keys import picture_key
 from saan.content.pictures.access import PictureAccess
-from saan.content.pictures.decoding import as_jpeg, decode_picture, read_header
-from saan.errors import SaanError
+from saan.content.video.containers import has_frames
+from saan.content.video.frames import frames_of
+from saan.errors import RowError, SaanError
 from saan.reading.originals import ScoredInput
+from saan.review.copies import FRAMES_SHOWN, PagePicture, frames_shown, shrunk
 from saan.review.scan import Group, Origin, ScoredPost
 
 _PAGE_PIXELS = 240_000_000
 _LEAST_PIXELS, _MOST_PIXELS = 400 * 300, 1400 * 1050
 # Of the pixels that a queued group's picture gets.
 _SHARE_OF_OTHERS = 0.4
+# A video's frames together get the pixels of this many pictures.
+_PICTURES_FOR_A_VIDEO = 3
 # Past this many pictures, a repost's near copy is shown as its group's picture.
 _MOST_WITH_NEAR_COPIES = 1200
 _PROBLEMS_NAMED = 3
-_JPEG_QUALITY, _JPEG_BYTES_A_PIXEL = 75, 0.16
-# `decode_picture` squeezes a picture that is longer than this many times its short side.
-_LONGEST_RATIO = 4
-
-
-@dataclass(frozen=True)
-class PagePicture:
-    width: int
-    height: int
-    data: str
 
 
 @dataclass
@@ -41,6 +32,8 @@ class _Wanted:
     share: float
     # A row that has it in each input, since some of the inputs may be gone.
     rows: dict[Origin, int] = field(default_factory=dict)
+    # Of a video, the times that must be shown.
+    moments: set[float] = field(default_factory=set)
 
 
 @dataclass
@@ -50,6 +43,8 @@ class Gallery:
     access: PictureAccess
     notes: list[str]
     copies: dict[str, PagePicture] = field(default_factory=dict)
+    # For each video, the name of each frame among the copies, by its time.
+    videos: dict[str, dict[float, str]] = field(default_factory=dict)
     originals: dict[str, bytes] = field(default_factory=dict)
 
     def add_groups(self, groups: Sequence[Group], originals_kept: Collection[str | None]) -> None:
@@ -57,11 +52,17 @@ class Gallery:
         full_size = min(
             _PAGE_PIXELS / max(sum(picture.share for picture in wanted.values()), 1), _MOST_PIXELS
         )
-        pixels = {name: max(full_size * picture.share, _LEAST_PIXELS) for name, picture in wanted.items()}
+
+        def copied(name: str, data: bytes) -> dict[str, PagePicture]:
+            pixels = max(full_size * wanted[name].share, _LEAST_PIXELS)
+            if has_frames(data):
+                return self._copied_frames(name, data, pixels, wanted[name].moments)
+            return {name: shrunk(data, pixels)}
+
         with ThreadPoolExecutor() as pool:
             for chunk in map(dict, chunked(self._find(wanted), 8)):
-                copies = pool.map(shrunk, chunk.values(), [pixels[name] for name in chunk])
-                self.copies.update(zip(chunk, copies, strict=True))
+                for copies in pool.map(copied, chunk, chunk.values()):
+                    self.copies |= copies
                 self.originals |= {name: data for name, data in chunk.items() if name in originals_kept}
 
     def add_known(self, picture: bytes) -> str:
@@ -76,6 +77,18 @@ class Gallery:
         if _is_near_copy(post, lead) and post.pictures[0] not in self.copies:
             return lead.pictures[0] if lead.pictures[0] in self.copies else None
         return None
+
+    def _copied_frames(
+        self, name: str, video: bytes, pixels: float, moments: Collection[float]
+    ) -> dict[str, PagePicture]:
+        try:
+            frames = frames_shown(frames_of(video), moments)
+        except RowError as error:
+            self.notes.append(f"A video is not shown: {error}.")
+            return {}
+        self.videos[name] = {frame.seconds: picture_key(frame.jpeg).hex() for frame in frames}
+        pixels = max(pixels * _PICTURES_FOR_A_VIDEO / FRAMES_SHOWN, _LEAST_PIXELS)
+        return {self.videos[name][frame.seconds]: shrunk(frame.jpeg, pixels) for frame in frames}
 
     def _find(self, wanted: Mapping[str, _Wanted]) -> Iterable[tuple[str, bytes]]:
         by_origin = defaultdict[Origin, dict[str, int]](dict)
@@ -95,21 +108,6 @@ class Gallery:
                 problems |= dict.fromkeys(rows, str(error).removesuffix("."))
         for problem, count in Counter(problems[name] for name in left).most_common(_PROBLEMS_NAMED):
             self.notes.append(f"Pictures are not shown ({count:,} of {len(wanted):,}): {problem}.")
-
-
-def shrunk(data: bytes, most_pixels: float) -> PagePicture:
-    """The picture in its own shape, never enlarged. A JPEG that is small enough stays as it is."""
-    if header := read_header(data):
-        short, long, is_jpeg = header
-    else:
-        (short, long), is_jpeg = sorted(decode_picture(data, isqrt(int(most_pixels))).size), False
-    scale = min(sqrt(most_pixels / (short * long)), 1)
-    short, long = ceil(short * scale), ceil(long * scale)
-    picture = decode_picture(data, max(short, ceil(long / _LONGEST_RATIO)))
-    size = (long, short) if picture.width > picture.height else (short, long)
-    if not is_jpeg or len(data) > most_pixels * _JPEG_BYTES_A_PIXEL:
-        data = as_jpeg(picture.resize(size, Image.Resampling.BICUBIC), _JPEG_QUALITY)
-    return PagePicture(*size, "data:image/jpeg;base64," + base64.b64encode(data).decode())
 
 
 def _wanted_pictures(groups: Sequence[Group]) -> dict[str, _Wanted]:

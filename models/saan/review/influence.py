@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from more_itertools import divide
@@ -11,6 +11,8 @@ from PIL.ImageFilter import GaussianBlur
 
 from saan.content.pictures.decoding import as_jpeg, decode_picture
 from saan.content.text import clean_text
+from saan.content.video.containers import has_frames
+from saan.content.video.frames import Frame, frames_of
 from saan.inference.decision_rule import DecisionRule
 from saan.inference.post_classifier import PostClassifier, Score
 from saan.probabilities import log_odds
@@ -55,6 +57,9 @@ def split_post(text: str | None, picture: bytes | None) -> SplitPost:
 def measure_influence(
     scorer: PostClassifier, rule: DecisionRule, text: str | None, picture: bytes | None
 ) -> Influence:
+    if picture and has_frames(picture):
+        frame = most_suspect_frame(scorer, text, frames_of(picture))
+        return replace(measure_influence(scorer, rule, text, frame.jpeg), regions=[])
     parts = split_post(text, picture)
     words, pictures = parts.text_without(()), parts.pictures_without(())
     variants = [Post(parts.text_without({index}), pictures) for index in range(len(parts.spans))]
@@ -72,6 +77,11 @@ def measure_influence(
     # Any patch makes a picture look edited, so a cell counts by how it differs from the usual one.
     regions = [round(effect - median(cells), 3) for effect in cells]
     return Influence(spans, regions, shown(words_alone), shown(picture_alone))
+
+
+def most_suspect_frame(scorer: PostClassifier, text: str | None, frames: Sequence[Frame]) -> Frame:
+    scores = scores_of(scorer, [Post(text, (frame.jpeg,)) for frame in frames])
+    return max(zip(frames, scores, strict=True), key=lambda pair: pair[1].p_fake or 0)[0]
 
 
 def scores_of(scorer: PostClassifier, posts: Sequence[Post]) -> list[Score]:

@@ -17,6 +17,8 @@ def write_page(page: Path, template: str, inquiry: Inquiry, data: dict[str, Any]
     """The script gets `data`, and the template `values`."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader("saan.review", "page"), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    videos = {name: list(frames.items()) for name, frames in inquiry.gallery.videos.items()}
+    data = data | {"videos": videos}
     html = templates.get_template(template).render(
         data=data, notes=inquiry.notes, pictures=inquiry.gallery.copies, nonce=secrets.token_hex(16), **values
     )

@@ -4,7 +4,9 @@ import io
 import re
 import struct
 import threading
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from math import ceil, prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +17,13 @@ from saan.errors import RowError
 from saan.file_kinds import PICTURE_START
 from saan.limits import MAX_JPEG_PIXELS, MAX_PIXELS
 
+_Size = tuple[int, int]
+
 # Pillow knows more formats, some of which start other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "TIFF", "BMP")
 # AVIF may have the same general brands, and Pillow reads that itself.
 _HEIC_START = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1(?!.{4,40}avi[fs]))", re.DOTALL)
+_PLAYLIST_START = re.compile(rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat)")
 _DAMAGED = "picture is cut off or damaged"
 _LARGE_PIXELS = 16_000_000
 _one_large_picture = threading.Lock()
@@ -35,12 +40,22 @@ _UPRIGHT = {
 
 def decode_picture(data: bytes, short_side: int) -> Image.Image:
     """The picture scaled to `short_side`. A long side past four times that is squeezed to fit."""
-    try:
-        return _decode(data, short_side)
-    except RowError as error:
-        if error.reason != _DAMAGED or (whole := mended(data)) is None:
-            raise
-    return _decode(whole, short_side)
+
+    def scaled(size: _Size) -> _Size:
+        width, height = (min(int(side * short_side / min(size)), 4 * short_side) for side in size)
+        return width, height
+
+    return _decode_mended(data, scaled)
+
+
+def decode_within(data: bytes, most_pixels: float) -> Image.Image:
+    """The picture in its own shape, never enlarged."""
+
+    def scaled(size: _Size) -> _Size:
+        scale = min(sqrt(most_pixels / prod(size)), 1)
+        return ceil(size[0] * scale), ceil(size[1] * scale)
+
+    return _decode_mended(data, scaled)
 
 
 class Header(NamedTuple):
@@ -58,7 +73,25 @@ def read_header(data: bytes) -> Header | None:
         return None
 
 
-def _decode(data: bytes, short_side: int) -> Image.Image:
+def is_animation(data: bytes) -> bool:
+    """The pages of a TIFF, and the further views in a camera's JPEG or HEIC, are no animation."""
+    try:
+        with Image.open(io.BytesIO(data), formats=("GIF", "PNG", "WEBP", "AVIF")) as image:
+            return getattr(image, "is_animated", False)
+    except Exception:  # Decoding it as a picture then names the fault.
+        return False
+
+
+def _decode_mended(data: bytes, scaled: Callable[[_Size], _Size]) -> Image.Image:
+    try:
+        return _decode(data, scaled)
+    except RowError as error:
+        if error.reason != _DAMAGED or (whole := mended(data)) is None:
+            raise
+    return _decode(whole, scaled)
+
+
+def _decode(data: bytes, scaled: Callable[[_Size], _Size]) -> Image.Image:
     try:
         with Image.open(io.BytesIO(data), formats=_formats_for(data)) as image:
             pixels = image.width * image.height
@@ -66,10 +99,11 @@ def _decode(data: bytes, short_side: int) -> Image.Image:
             if pixels > limit:
                 raise RowError("picture has too many pixels", f"{pixels:,}; the limit is {limit:,}")
             original_size = image.size
-            image.draft("RGB", (short_side * 3 // 2,) * 2)
+            image.draft("RGB", (min(scaled(image.size)) * 3 // 2,) * 2)
             with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
                 image.load()
-                picture = _turn_upright(_scale(_to_rgb(image), short_side), image)
+                resized = to_rgb(image).resize(scaled(image.size), Image.Resampling.BICUBIC, reducing_gap=3)
+                picture = _turn_upright(resized, image)
             picture.info["original_size"] = original_size
             return picture
     except RowError:
@@ -113,10 +147,12 @@ def _what_it_is_instead(data: bytes) -> str:
         )
     if PICTURE_START.match(data):
         return _DAMAGED
-    return f"picture is in none of the formats {', '.join(_FORMATS)}, HEIC"
+    if _PLAYLIST_START.match(data):
+        return "video is a playlist, which is not followed"
+    return f"picture is in none of the formats {', '.join(_FORMATS)}, HEIC, MP4, MOV, WebM, MKV"
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
+def to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
         # Pillow's own conversion clips deep grey at 255 and so turns it white.
         values = np.asarray(image)
@@ -130,11 +166,6 @@ def _to_rgb(image: Image.Image) -> Image.Image:
         image = Image.new("RGB", image.size, "white")
         image.paste(layer, mask=layer)
     return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _scale(image: Image.Image, short_side: int) -> Image.Image:
-    width, height = (min(int(side * short_side / min(image.size)), 4 * short_side) for side in image.size)
-    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
 
 
 def _turn_upright(scaled: Image.Image, original: Image.Image) -> Image.Image:

@@ -4,7 +4,7 @@ import asyncio
 import io
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -17,8 +17,8 @@ import aiohttp
 
 from saan.content.pictures.access import PictureAccess
 from saan.content.pictures.addresses import exact_url, proxy_for, public_socket, refuse_private_host
+from saan.content.pictures.sizes import check_size
 from saan.errors import RowError
-from saan.limits import MAX_PICTURE_BYTES
 from saan.uris import without_secrets
 
 _ATTEMPTS = 3
@@ -34,13 +34,18 @@ _BYTES_IN_A_DEADLINE = 2**20
 def fetch(url: str, access: PictureAccess) -> bytes:
     """The picture at the URL. The deadline covers every attempt, redirect and wait."""
     body = io.BytesIO()
-    _run(_Transfer(body, MAX_PICTURE_BYTES, access), url)
+    _run(_Transfer(body, check_size, access), url)
     return body.getvalue()
 
 
 def download(url: str, file: BinaryIO, most_bytes: int, access: PictureAccess) -> None:
     """Streams a large body into the file, for as long as it keeps arriving."""
-    _run(_Transfer(file, most_bytes, access, renews_deadline=True), url)
+
+    def check(size: int, start: bytes) -> None:
+        if size > most_bytes:
+            raise RowError("picture file is too large", f"the limit is {most_bytes:,} bytes")
+
+    _run(_Transfer(file, check, access, renews_deadline=True), url)
 
 
 def _run(transfer: "_Transfer", url: str) -> str:
@@ -62,7 +67,8 @@ def _own_name() -> str:
 @dataclass(frozen=True)
 class _Transfer:
     body: BinaryIO
-    most_bytes: int
+    # Given the body's size and its first bytes, it raises if that is too large.
+    check_size: Callable[[int, bytes], None]
     access: PictureAccess
     renews_deadline: bool = False
 
@@ -96,12 +102,12 @@ class _Transfer:
     async def _read_capped(self, response: aiohttp.ClientResponse, deadline: asyncio.Timeout) -> None:
         self.body.seek(0)
         self.body.truncate()
-        renewed_at = 0
+        start, renewed_at = b"", 0
         async for block in response.content.iter_chunked(2**16):
             self.body.write(block)
             size = self.body.tell()
-            if max(size, response.content_length or 0) > self.most_bytes:
-                raise RowError("picture file is too large", f"the limit is {self.most_bytes:,} bytes")
+            start = start or block
+            self.check_size(max(size, response.content_length or 0), start)
             if self.renews_deadline and size - renewed_at >= _BYTES_IN_A_DEADLINE and not deadline.expired():
                 deadline.reschedule(_now() + self.access.fetch_seconds)
                 renewed_at = size

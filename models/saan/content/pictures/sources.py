@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from saan.content.pictures.access import PictureAccess
+from saan.content.pictures.sizes import check_size
 from saan.errors import RowError
 from saan.limits import MAX_PICTURE_BYTES
 from saan.uris import is_uri, is_web_address, resolve, without_query, without_secrets
@@ -19,7 +20,7 @@ def load_picture(source: bytes | str | RowError, base: str, access: PictureAcces
     if isinstance(source, RowError):
         raise source.detached()
     if isinstance(source, bytes):
-        _check_size(len(source))
+        check_size(len(source), source)
         return source
     if is_web_address(source):
         if not access.fetch_urls:
@@ -53,8 +54,8 @@ def _read_file(name: str, base: Path, *, confined: bool) -> bytes:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise RowError("picture is not a regular file", name)
-    _check_size(status.st_size)
     with path.open("rb") as file:
+        check_size(status.st_size, file.peek())
         return file.read(status.st_size)
 
 
@@ -65,10 +66,6 @@ def _read_object(name: str, base: str, *, confined: bool) -> bytes:
     if is_uri(relative) or (confined and not path.startswith(folder.rstrip("/") + "/")):
         raise RowError("picture is outside --image-root", without_secrets(name))
     with filesystem.open_input_file(path) as file:
-        _check_size(file.size())
+        # Only a large file's kind matters, and asking for it takes a request.
+        check_size(file.size(), file.read_at(16, 0) if file.size() > MAX_PICTURE_BYTES else b"")
         return file.read()
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_PICTURE_BYTES:
-        raise RowError("picture file is too large", f"{size:,} bytes; the limit is {MAX_PICTURE_BYTES:,}")

@@ -8,9 +8,9 @@ function decisionLines(posts, marks) {
   const embedded = new Set();
   function picture(hash, standIn) {
     const name = standIn ?? hash;
-    const copy = embedded.has(name) ? undefined : pictureData(name);
+    const copy = embedded.has(name) ? {} : { data: pictureData(name), frames: framesOf(name)?.map((frame) => pictureData(frame.name)) };
     embedded.add(name);
-    return { hash, shown_as: standIn ?? undefined, data: copy };
+    return { hash, shown_as: standIn ?? undefined, ...copy };
   }
   return posts.filter((post) => marks.entryOf(post)).map((post) => {
     const { label, reviewer, note, alone, time } = marks.entryOf(post);

@@ -21,35 +21,60 @@ function framedPicture(name, alt, ...overlays) {
   return element("span", { className: "frame", style }, image, ...overlays);
 }
 
-const shownPictures = (post) => (post.standIn ? [post.standIn] : post.pictures);
+const FRAMES_ON_A_CARD = 6;
 
-function pictureCaption(post, evidence, index) {
-  const name = post.pictures[index];
+const shownPictures = (post) => (post.standIn ? [post.standIn] : post.pictures);
+const framesOf = (name) => data.videos[name]?.map(([seconds, frame]) => ({ name: frame, seconds }));
+const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
+function stillCaption(post, index, { seconds, isScored, isMatched }) {
   if (post.standIn) return "The group's picture, of which this post has a near copy";
-  if (post.pictures.length === 1) return "The post's picture";
-  const roles = [name === evidence?.scoredPicture && "gave the score", name === evidence?.matchedPicture && "matched"];
-  return [`Picture ${index + 1} of ${post.pictures.length}`, ...roles].filter(Boolean).join(", ");
+  const [isFrame, count] = [seconds !== undefined, post.pictures.length];
+  if (count === 1 && !isFrame) return "The post's picture";
+  const file = count === 1 ? "The post's video" : `${isFrame ? "Video" : "Picture"} ${index + 1} of ${count}`;
+  return [isFrame ? `${file} at ${clock(seconds)}` : file, isScored && "gave the score", isMatched && "matched"].filter(Boolean).join(", ");
+}
+
+// For each of the post's files, the picture or the video's frames.
+function stillsOf(post, evidence) {
+  return shownPictures(post).map((file, index) => (framesOf(file) ?? [{ name: file }]).map(({ name, seconds }) => {
+    const still = { name, seconds, isScored: name === evidence?.scoredPicture, isMatched: name === evidence?.matchedPicture };
+    return { ...still, caption: stillCaption(post, index, still) };
+  }));
 }
 
 function openViewer(post, evidence) {
-  const own = shownPictures(post).map((name, index) => ({ name, caption: pictureCaption(post, evidence, index) }));
+  const stills = stillsOf(post, evidence).flat();
   const known = (evidence?.known ?? []).map((entry) => ({ name: entry.picture, caption: `Known ${entry.label}: ${entry.id}` }));
   // The picture that matched comes first, with the known one beside it.
-  const matched = own.splice(Math.max(post.pictures.indexOf(evidence?.matchedPicture), 0), 1);
-  const figures = [...matched, ...known, ...own].filter(({ name }) => storedPicture(name)).map(({ name, caption }) =>
+  const matched = stills.splice(Math.max(stills.findIndex((still) => still.isMatched), 0), 1);
+  const figures = [...matched, ...known, ...stills].filter(({ name }) => storedPicture(name)).map(({ name, caption }) =>
     element("figure", {}, element("figcaption", {}, caption), framedPicture(name, caption)));
   if (!figures.length) return;
   byId("viewed").replaceChildren(...figures);
   byId("viewer").showModal();
 }
 
-function enlargeable(name, alt, post, evidence) {
-  return button({ className: "enlarge", title: "Enlarge" }, () => openViewer(post, evidence), framedPicture(name, alt));
+function enlargeable(name, alt, post, evidence, ...overlays) {
+  return button({ className: "enlarge", title: "Enlarge" }, () => openViewer(post, evidence), framedPicture(name, alt, ...overlays));
+}
+
+// Evenly spread, with the one that matched in place of its neighbour.
+function stillsOnCard(stills) {
+  const count = Math.min(stills.length, FRAMES_ON_A_CARD);
+  return Array.from({ length: count }, (_, part) => {
+    const span = stills.slice(Math.floor((part * stills.length) / count), Math.floor(((part + 1) * stills.length) / count));
+    return span.find((still) => still.isMatched) ?? span[0];
+  });
+}
+
+function timeMark({ seconds, isMatched }) {
+  return seconds !== undefined && element("span", { className: "time" }, clock(seconds), isMatched && " matched");
 }
 
 function postPictures(post, evidence) {
-  const pictures = shownPictures(post).map((name, index) => (storedPicture(name)
-    ? enlargeable(name, pictureCaption(post, evidence, index), post, evidence)
+  const pictures = stillsOf(post, evidence).flatMap(stillsOnCard).map((still) => (storedPicture(still.name)
+    ? enlargeable(still.name, still.caption, post, evidence, timeMark(still))
     : element("p", { className: "muted" }, "Picture not available")));
   return element("div", { className: "pictures" }, ...pictures,
     !pictures.length && !evidence?.problem && element("p", { className: "muted" }, "No picture"));

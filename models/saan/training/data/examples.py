@@ -63,21 +63,18 @@ def skip_reason(post: EncodedPost) -> str | None:
 
 def select_for_training(examples: Examples, config: Config) -> Examples:
     """Distinct pairs of text and picture, as the network sees them, with few enough reposts of a picture."""
-    reposts = defaultdict[object, dict[bytes | None, EncodedPost]](dict)
+    reposts = defaultdict[object, dict[bytes, EncodedPost]](dict)
     skipped = examples.skipped.copy()
     for post in (pair for whole in examples.posts for pair in whole.pairs()):
         seen = as_seen_by(post, config)
         if seen.status == "failed" or (post.status != "ok" and not config.training.modality_dropout):
             skipped["post lacks the text or picture that this model needs"] += 1
         else:
-            reposts[picture_group(post), post.post.label].setdefault(post.text_key, seen)
+            reposts[picture_group(post), post.post.label].setdefault(_variant(post), seen)
     # Texts are taken in the order of their hashes: a fair sample, whatever the order of the file.
     salt = str(config.training.seed).encode()
     groups = [
-        [
-            by_text[key]
-            for key in sorted(by_text, key=lambda key: hashlib.sha256(salt + (key or b"")).digest())
-        ]
+        [by_text[key] for key in sorted(by_text, key=lambda key: hashlib.sha256(salt + key).digest())]
         for by_text in reposts.values()
     ]
     sizes, cap = np.array([len(group) for group in groups]), config.training.posts_per_picture
@@ -95,8 +92,16 @@ def as_seen_by(pair: EncodedPost, config: Config) -> EncodedPost:
 
 
 def picture_group(post: EncodedPost) -> bytes:
-    """What a post shares with its reposts: its picture, or else its text."""
-    return post.picture_key or post.text_key or b""
+    """What a post shares with its reposts: its picture or video, or else its text."""
+    if picture := post.picture:
+        return picture.video or picture.key
+    return post.text_key or b""
+
+
+def _variant(pair: EncodedPost) -> bytes:
+    """What tells the pairs of one picture group apart: the text, and of a video the frame."""
+    frame = pair.picture.key if pair.picture and pair.picture.video else b""
+    return (pair.text_key or b"") + frame
 
 
 def picture_indices(posts: Sequence[EncodedPost]) -> np.ndarray:

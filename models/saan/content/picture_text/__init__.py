@@ -1,0 +1,1 @@
+"""The words in a picture: finding lines, reading them, and putting them in order."""

@@ -1,0 +1,1 @@
+"""Videos and animations, as a few frames that cover their scenes."""

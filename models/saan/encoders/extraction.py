@@ -1,0 +1,103 @@
+"""Taking frames out of videos and words out of pictures, once for each distinct file."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from saan.content.video.frames import FRAMES_VERSION, Frame, frames_of
+from saan.encoders.cache import FeatureCache
+from saan.encoders.encoder import Encoder
+from saan.encoders.features import Features
+from saan.progress import StageTimer
+
+if TYPE_CHECKING:
+    from saan.content.picture_text.reader import PictureTextReader
+
+# Raise this with any change to the words read in a given picture, so that cached ones are not used.
+_WORDS_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What is wanted of pictures and videos beyond their features."""
+
+    reads_words: bool = False
+    # Further RapidOCR recognition models.
+    ocr_models: tuple[Path, ...] = ()
+    # The text encoders that also get the pictures' words. A model's own never do.
+    word_encoders: frozenset[Encoder] = frozenset()
+    # For a bank: many frames of a video, with their files.
+    dense_frames: bool = False
+
+
+class Extractor:
+    """Any thread may call it. At most `cores` of them work at once."""
+
+    def __init__(self, wanted: Extraction, cache: FeatureCache, cores: int, timer: StageTimer) -> None:
+        self._wanted, self._cache, self._timer = wanted, cache, timer
+        self._cores, self._loading = threading.Semaphore(cores), threading.Lock()
+        # By a key's first byte, so that a thread waits for another that has the same file.
+        self._locks = [threading.Lock() for _ in range(256)]
+
+    def load(self) -> None:
+        if self._wanted.reads_words:
+            self._loaded_reader()
+
+    def frames(self, key: bytes, video: bytes) -> list[Frame]:
+        def extract() -> Features:
+            with self._timer("video"):
+                frames = frames_of(video, dense=self._wanted.dense_frames)
+            return {str(frame.seconds): _as_tensor(frame.jpeg) for frame in frames}
+
+        found = self._remembered(f"frames {FRAMES_VERSION} {self._wanted.dense_frames}", key, extract)
+        return sorted(Frame(float(seconds), jpeg.numpy().tobytes()) for seconds, jpeg in found.items())
+
+    def words(self, key: bytes, picture: bytes) -> str | None:
+        """None if they are not wanted."""
+
+        def extract() -> Features:
+            reader = self._loaded_reader()
+            with self._timer("picture_text"):
+                return {"text": _as_tensor(reader.read(picture).encode())}
+
+        if not self._wanted.reads_words:
+            return None
+        return self._remembered(self._reader_name, key, extract)["text"].numpy().tobytes().decode()
+
+    def _remembered(self, method: str, key: bytes, extract: Callable[[], Features]) -> Features:
+        entry = hashlib.sha256(method.encode()).digest()[:16] + key
+        with self._locks[key[0]]:
+            if (found := self._cache.get(entry)) is None:
+                with self._cores:
+                    found = extract()
+                self._cache.put(entry, found)
+        return found
+
+    def _loaded_reader(self) -> "PictureTextReader":
+        with self._loading:
+            return self._reader
+
+    @cached_property
+    def _reader(self) -> "PictureTextReader":
+        with self._timer("load"):
+            from saan.content.picture_text.reader import PictureTextReader
+
+            return PictureTextReader(self._wanted.ocr_models)
+
+    @cached_property
+    def _reader_name(self) -> str:
+        models = [(path.name, hashlib.sha256(path.read_bytes()).digest()) for path in self._wanted.ocr_models]
+        return f"words {_WORDS_VERSION} {version('rapidocr')} {models}"
+
+
+def _as_tensor(data: bytes) -> Tensor:
+    return torch.from_numpy(np.frombuffer(data, np.uint8).copy())

@@ -1,0 +1,34 @@
+"""A page's copy of a picture, or of some frames of a video."""
+
+import base64
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from saan.content.pictures.decoding import as_jpeg, decode_within, read_header
+from saan.content.video.frames import Frame
+
+_JPEG_QUALITY, _JPEG_BYTES_A_PIXEL = 75, 0.16
+FRAMES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class PagePicture:
+    width: int
+    height: int
+    data: str
+
+
+def shrunk(data: bytes, most_pixels: float) -> PagePicture:
+    """The picture in its own shape, never enlarged. A JPEG that is small enough stays as it is."""
+    picture, header = decode_within(data, most_pixels), read_header(data)
+    if not (header and header.is_jpeg) or len(data) > most_pixels * _JPEG_BYTES_A_PIXEL:
+        data = as_jpeg(picture, _JPEG_QUALITY)
+    return PagePicture(*picture.size, "data:image/jpeg;base64," + base64.b64encode(data).decode())
+
+
+def frames_shown(frames: Sequence[Frame], moments: Collection[float]) -> list[Frame]:
+    """Some from all through the video, and those at these times."""
+    spread = np.linspace(0, len(frames) - 1, FRAMES_SHOWN).round()
+    return [frame for number, frame in enumerate(frames) if number in spread or frame.seconds in moments]
