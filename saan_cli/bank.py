@@ -42,6 +42,7 @@ def bank() -> None:
     help="Take only this site's checks. Can be repeated.",
 )
 @basics.model
+@basics.ocr_model
 @labelled
 @running
 @basics.quiet
@@ -50,6 +51,7 @@ def add(
     file: str,
     sites: tuple[str, ...],
     model: Path | None,
+    ocr_model: tuple[Path, ...],
     labelled: "ReadOptions",
     running: "RunOptions",
     quiet: bool,
@@ -75,7 +77,7 @@ def add(
     from saan.inference.model import load_model
 
     runtime = make_runtime(running, labelled.pictures, show_progress=not quiet)
-    added = add_to_bank(folder, choice.chosen, load_model(model), runtime)
+    added = add_to_bank(folder, choice.chosen, load_model(model), runtime, ocr_model)
     left_out = "".join(f" Left out, {reason}: {count:,}." for reason, count in added.skipped.most_common())
     if added.has_failed:
         raise click.ClickException(f"No post could be stored.{left_out}")

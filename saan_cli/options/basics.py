@@ -53,6 +53,12 @@ def group(*options: Decorator) -> Callable[[Callable[..., Any]], Decorator]:
 
 
 model = option("--model", type=FOLDER, help="A model folder.  [default: the starter model]")
+ocr_model = option(
+    "--ocr-model",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    help="A RapidOCR recognition model (.onnx) for another script in pictures.",
+)
 quiet = option("--quiet", "-q", is_flag=True, help="Print nothing on success.")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from saan.reasons import SIDE_REASONS
-from saan_cli.options.basics import FOLDER, OPEN_SHARE, SHARE, group, option
+from saan_cli.options.basics import FOLDER, OPEN_SHARE, SHARE, group, ocr_model, option
 from saan_cli.options.running import running
 
 if TYPE_CHECKING:
@@ -47,6 +47,12 @@ def deciding(
     option("--bank", type=FOLDER, help="A bank of known pictures and claims to match against."),
     option("--match-threshold", type=OPEN_SHARE, help="The match_score from which a picture matches."),
     option("--claim-threshold", type=OPEN_SHARE, help="The claim_match_score from which a claim matches."),
+    option(
+        "--picture-text/--no-picture-text",
+        default=None,
+        help="Read the words in pictures.  [default: if the bank holds claims]",
+    ),
+    ocr_model,
     option("--audit-share", type=SHARE, default=0.005, help="The share of groups queued at random."),
     option("--skip-reason", type=click.Choice(SIDE_REASONS), multiple=True, help="Queue no post for this."),
 )
@@ -55,6 +61,8 @@ def queueing(
     bank: Path | None,
     match_threshold: float | None,
     claim_threshold: float | None,
+    picture_text: bool | None,
+    ocr_model: tuple[Path, ...],
     audit_share: float,
     skip_reason: tuple[str, ...],
 ) -> "ScoreOptions":
@@ -63,6 +71,8 @@ def queueing(
         bank=bank,
         match_threshold=match_threshold,
         claim_threshold=claim_threshold,
+        picture_text=picture_text,
+        ocr_models=tuple(path.absolute() for path in ocr_model),
         audit_share=audit_share,
         skip_reasons=skip_reason,
     )

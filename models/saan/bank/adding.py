@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,13 +14,14 @@ from saan.bank.describing import Describer, in_steps
 from saan.bank.entries import Entry
 from saan.bank.opening import open_for_change
 from saan.bank.revising import Reviser
-from saan.bank.stored_pictures import StoredPicture, stored_picture
+from saan.bank.stored_pictures import StoredPicture, stored_picture, stored_video
 from saan.bank.writer import BankWriter
 from saan.content.keys import picture_key
 from saan.content.links import pages_linked
 from saan.content.pictures.pdq import parse_pdq
 from saan.content.pictures.sources import CONCURRENT_DOWNLOADS, load_picture
 from saan.content.text import claim_of, storable
+from saan.content.video.containers import has_frames, looks_like_video
 from saan.encoders.runtime import Runtime
 from saan.errors import RowError
 from saan.inference.model import Model
@@ -29,6 +31,7 @@ from saan.reading.posts import PictureSource, Post
 
 # As much as cleaning reads, so that an entry can be described again from what is stored.
 _TEXT_KEPT = 2**16
+_USUAL_FRAMES = 32
 _NO_LABEL = "not plainly labelled fake or real"
 _OUTDATED = "removed or decided again since"
 _Input = TypeVar("_Input")
@@ -51,14 +54,16 @@ class Added:
         return not (self.entries or self.withdrawn) and bool(self.skipped.keys() - {_NO_LABEL, _OUTDATED})
 
 
-def add_to_bank(folder: Path, posts: LabelledPosts, model: Model, runtime: Runtime) -> Added:
+def add_to_bank(
+    folder: Path, posts: LabelledPosts, model: Model, runtime: Runtime, ocr_models: tuple[Path, ...] = ()
+) -> Added:
     """A new bank takes the model's picture tower, so that the model's scans encode a picture once."""
     with open_for_change(folder, model.settings.config.encoders.clip) as bank:
-        describer = Describer(bank, runtime)
+        describer = Describer(bank, runtime, ocr_models)
         describer.catch_up()
         adder = _Adder(bank, describer, posts.name, runtime)
         with progress_bar("Adding", posts.count, "posts", show=runtime.show_progress) as bar:
-            for step in in_steps(posts.posts()):
+            for step in in_steps(posts.posts(), _stills_expected):
                 adder.add(step)
                 bar.update(len(step))
         describer.write_shards()
@@ -133,10 +138,18 @@ class _Adder:
         def load(source: PictureSource) -> bytes:
             return load_picture(*source, self._runtime.access)
 
+        def is_stored(data: bytes) -> bool:
+            # Banks of formats 1 and 2 hold only the first frame of an animation.
+            return bool(
+                self._bank.frames(hashes[data]) if has_frames(data) else self._bank.jpeg(hashes[data])
+            )
+
+        def copy_of(data: bytes) -> StoredPicture:
+            return stored_video(self._describer.frames(data)) if has_frames(data) else stored_picture(data)
+
         loaded = _each(load, (source for post in posts for source in post.sources), CONCURRENT_DOWNLOADS)
         hashes = {data: picture_key(data).hex() for data in loaded.values() if isinstance(data, bytes)}
-        unknown = (data for data, name in hashes.items() if not self._bank.jpeg(name))
-        copies = _each(stored_picture, unknown, self._runtime.hardware.cores)
+        copies = _each(copy_of, filterfalse(is_stored, hashes), self._runtime.hardware.cores)
         broken: dict[object, RowError] = {
             data: copy for data, copy in copies.items() if isinstance(copy, RowError)
         }
@@ -178,6 +191,10 @@ class _Adder:
             post_key=check.post_key,
             added_at=datetime.now(UTC),
         )
+
+
+def _stills_expected(post: Post) -> int:
+    return sum(_USUAL_FRAMES if looks_like_video(picture) else 1 for picture in post.pictures)
 
 
 def _each(

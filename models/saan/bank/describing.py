@@ -1,10 +1,11 @@
 """What the signals store of entries: for new ones, and again for all when a signal has changed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from more_itertools import constrained_batches, flatten
@@ -13,7 +14,9 @@ from saan.bank.entries import SIDES, Entry
 from saan.bank.shards import shards_of
 from saan.bank.signals.signal import Description, Signal, all_signals
 from saan.bank.writer import BankWriter
-from saan.encoders.encoder import PictureEncoder
+from saan.content.keys import picture_key
+from saan.content.video.frames import Frame
+from saan.encoders.extraction import Extraction, text_features
 from saan.encoders.features import Encoded, EncodedPost
 from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime
@@ -39,8 +42,8 @@ class Described:
 
 
 class Describer:
-    def __init__(self, bank: BankWriter, runtime: Runtime) -> None:
-        self._bank, self._runtime = bank, runtime
+    def __init__(self, bank: BankWriter, runtime: Runtime, ocr_models: tuple[Path, ...] = ()) -> None:
+        self._bank, self._runtime, self._ocr_models = bank, runtime, ocr_models
         self.signals = all_signals(bank, runtime.hardware)
         # By signal.
         self.new_items = Counter[str]()
@@ -48,6 +51,10 @@ class Describer:
 
     def encode(self, posts: Sequence[Post], signals: Sequence[Signal]) -> list[EncodedPost]:
         return list(flatten(self._encoder(tuple(signals)).encode(posts)))
+
+    def frames(self, video: bytes) -> list[Frame]:
+        """Those that `encode` gives it."""
+        return self._encoder(tuple(self.signals)).extractor.frames(picture_key(video), video)
 
     def describe(self, posts: Sequence[EncodedPost], signals: Sequence[Signal]) -> Described:
         by_post = [
@@ -95,33 +102,47 @@ class Describer:
         with progress_bar(
             f"Updating the bank ({signal.name})", self._bank.count(), "entries", show=show
         ) as bar:
-            for entries in in_steps(self._bank.entries(after)):
-                encoded = self.encode([self._as_post(entry, signal) for entry in entries], [signal])
-                described = self.describe(list(map(_under_stored_hashes, encoded, entries)), [signal])
+            for entries in in_steps(self._bank.entries(after), self._count_stills):
+                pieces = [piece for entry in entries for piece in self._with_frames_apart(entry)]
+                encoded = self.encode([self._as_post(piece, signal) for piece in pieces], [signal])
+                described = self.describe(list(map(_under_stored_hashes, encoded, pieces)), [signal])
                 with self._bank.changing():
-                    for entry, keys in zip(entries, described.keys, strict=True):
+                    for entry, keys in zip(pieces, described.keys, strict=True):
                         self._bank.link(entry, self.stored(keys, described))
                     self._bank.note_described(signal.name, entries[-1].number)
                 bar.update(len(entries))
         with self._bank.changing():
             self._bank.note_described(signal.name, None)
 
+    def _with_frames_apart(self, entry: Entry) -> list[Entry]:
+        """The entry, and one of the same number for each further frame of its videos."""
+        bare = replace(entry, text=None, links=(), pdq=(), unread_pictures=0)
+        frames = flatten(map(self._bank.frames, entry.pictures))
+        return [entry, *(replace(bare, pictures=(frame,)) for frame in frames)]
+
+    def _count_stills(self, entry: Entry) -> int:
+        return sum(1 + len(self._bank.frames(picture)) for picture in entry.pictures)
+
     def _as_post(self, entry: Entry, signal: Signal) -> Post:
-        needs_pixels = any(
-            isinstance(output.encoder, PictureEncoder) for output in signal.needs_of_entries.values()
-        )
+        # One that encodes text gets the words in the pictures.
+        needs_pixels = bool(signal.needs_of_entries)
         pictures = [(needs_pixels and self._bank.jpeg(picture)) or _UNREAD for picture in entry.pictures]
         pictures += [_UNREAD] * entry.unread_pictures
         return Post(entry.text, tuple(pictures), label=entry.label, links=entry.links, pdq=entry.pdq)
 
     def _new_encoder(self, signals: Sequence[Signal]) -> PostEncoder:
         wanted = {name: output for signal in signals for name, output in signal.needs_of_entries.items()}
-        return PostEncoder(wanted, self._runtime)
+        words = text_features(wanted)
+        return PostEncoder(
+            wanted, self._runtime, Extraction(bool(words), self._ocr_models, words, dense_frames=True)
+        )
 
 
-def in_steps(posts: Iterable[_Pictured]) -> Iterator[Sequence[_Pictured]]:
+def in_steps(
+    posts: Iterable[_Pictured], count_stills: Callable[[_Pictured], int]
+) -> Iterator[Sequence[_Pictured]]:
     def work(post: _Pictured) -> int:
-        return max(1, len(post.pictures) * _CLAIMS_IN_A_STEP // _PICTURES_IN_A_STEP)
+        return max(1, count_stills(post) * _CLAIMS_IN_A_STEP // _PICTURES_IN_A_STEP)
 
     return constrained_batches(posts, _CLAIMS_IN_A_STEP, get_len=work, strict=False)
 

@@ -50,14 +50,18 @@ class Matcher:
         hoax_links = set()
         for search, signal_hits in zip(self._searches, hits, strict=True):
             for part, hit in sorted(signal_hits, key=lambda pair: -pair[1].score):
+                where = (part.picture, part.seconds, self._entry_picture(part, hit))
                 for entry in self._entries_of(hit.item):
-                    match = Match(search.signal.name, entry, hit.score, part.name, part.picture, part.seconds)
+                    match = Match(search.signal.name, entry, hit.score, part.name, *where)
                     best.setdefault((match.kind, entry.number), match)
                     hoax_links |= {part.text} if part.name == "link" else set()
         if not best:
             return Verdict([])
         is_repeated = partial(self._is_repeat, post, claim_of(post.post.text), hoax_links)
         return decide(list(best.values()), is_repeated, self._are_same)
+
+    def _entry_picture(self, part: Part, hit: Hit) -> str | None:
+        return self._bank.items([hit.item])[0].key.hex() if part.name == "picture" else None
 
     def _is_repeat(self, post: EncodedPost, claim: bytes, hoax_links: set[str], entry: Entry) -> bool:
         """Whether all of the post is in the entry: anything added to a real picture is unchecked."""
@@ -81,7 +85,11 @@ class Matcher:
     def _copies(self, picture: _Picture, entry: Entry) -> Iterator[str]:
         name, given = picture
         for known in entry.pictures:
-            if known == name or are_plain_copies(self._fingerprint(known), given or self._fingerprint(name)):
+            if known == name:
+                yield known
+            elif self._bank.frames(known) or self._bank.frames(name):
+                continue  # A video may differ from another anywhere between its frames.
+            elif are_plain_copies(self._fingerprint(known), given or self._fingerprint(name)):
                 yield known
 
 

@@ -9,7 +9,7 @@ from saan.encoders.features import Encoded, EncodedPost, Features
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    # "text", "link" or "picture".
+    # "text", "picture_text", "all_text" for those two together, "link" or "picture".
     name: str
     # Parts with one key are the same to a signal, and an item with that key is an exact match.
     key: bytes
@@ -22,9 +22,26 @@ class Part:
 
 
 def wordings(post: EncodedPost) -> list[Part]:
+    """The caption, the words in its pictures, and both together."""
+    in_pictures = [
+        Part(
+            "all_text" if has_caption else "picture_text",
+            claim_of(text),
+            text,
+            encoded.features,
+            place,
+            seconds,
+        )
+        for (text, has_caption, place, seconds), encoded in post.picture_wordings
+    ]
     if not post.text:
-        return []
-    return [Part("text", claim_of(post.post.text), post.cleaned_text, post.text.features)]
+        return in_pictures
+    return [Part("text", claim_of(post.post.text), post.cleaned_text, post.text.features), *in_pictures]
+
+
+def wordings_of_entry(post: EncodedPost) -> list[Part]:
+    """A verdict is on the caption or on the picture's words. Both together would only repeat them."""
+    return [wording for wording in wordings(post) if wording.name != "all_text"]
 
 
 def links(post: EncodedPost) -> list[Part]:
@@ -32,8 +49,10 @@ def links(post: EncodedPost) -> list[Part]:
 
 
 def pictures(post: EncodedPost) -> list[Part]:
+    """A video's first frame goes under the key of the file, so that the very same file is an exact match."""
     return [
-        Part("picture", picture.key, features=picture.features, picture=place)
-        for place, picture in enumerate(post.places, 1)
-        if isinstance(picture, Encoded)
+        Part("picture", still.key if number else file.key, "", still.features, place, still.seconds)
+        for place, file in enumerate(post.places, 1)
+        if isinstance(file, Encoded)
+        for number, still in enumerate(file.stills)
     ]

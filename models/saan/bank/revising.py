@@ -41,13 +41,19 @@ class Reviser:
         merged = self._merged(entry, earlier)
         if merged.label:
             for picture in self.copies.keys() & merged.pictures:
-                self.bank.put_picture(picture, *self.copies[picture])
+                self._put_copy(picture, self.copies[picture])
             merged = self.bank.put_entry(merged, [*items, *self._picture_items(earlier)])
         elif merged.origin == "decision":
             self.bank.put_entry(merged)
         for old in earlier:
             self.bank.end(old)
         return merged
+
+    def _put_copy(self, picture: str, copy: StoredPicture) -> None:
+        self.bank.put_picture(picture, copy.jpeg, copy.pdq)
+        for frame, frame_copy in copy.frames.items():
+            self._put_copy(frame, frame_copy)
+            self.bank.put_frame(picture, frame)
 
     def _merged(self, entry: Entry, earlier: Sequence[Entry]) -> Entry:
         """The new verdict, with the name, pictures and link that the post had."""

@@ -84,6 +84,11 @@ class Bank:
         """The stored copy of the picture with this hash."""
         return self._value("SELECT jpeg FROM pictures WHERE hash = ?", picture)
 
+    def frames(self, video: str) -> list[str]:
+        """The hashes of a video's stored frames, less the first. A picture has none."""
+        rows = self.database.execute("SELECT picture FROM frames WHERE video = ?", (video,))
+        return [picture for (picture,) in rows]
+
     def pdq(self, picture: str) -> str | None:
         """Empty for a picture of too little detail, and None for one from a bank of format 1 or 2."""
         return self._value("SELECT pdq FROM pictures WHERE hash = ?", picture)

@@ -1,14 +1,17 @@
 """The copies of its pictures that a bank keeps, and whether two of them are one picture."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from PIL import Image
 
 from saan.bank.store import Bank
+from saan.content.keys import picture_key
 from saan.content.pictures.decoding import as_jpeg, decode_picture
 from saan.content.pictures.fingerprints import are_copies, as_levels, fingerprint
 from saan.content.pictures.overlay import edge_to_edge
 from saan.content.pictures.pdq import usable_pdq
+from saan.content.video.frames import Frame
 from saan.encoders.miniatures import GREY_SIDE, grey
 from saan.errors import RowError, SaanError
 
@@ -19,11 +22,18 @@ _ONE_PICTURE = 0.98
 class StoredPicture(NamedTuple):
     jpeg: bytes
     pdq: str
+    # Of a video, whose first frame this is, the others by their hashes.
+    frames: Mapping[str, "StoredPicture"] = {}
 
 
 def stored_picture(data: bytes) -> StoredPicture:
     picture = decode_picture(data, _STORED_SIDE)
     return StoredPicture(as_jpeg(picture, 80), usable_pdq(picture).hex())
+
+
+def stored_video(frames: Sequence[Frame]) -> StoredPicture:
+    others = {picture_key(frame.jpeg).hex(): stored_picture(frame.jpeg) for frame in frames[1:]}
+    return stored_picture(frames[0].jpeg)._replace(frames=others)
 
 
 def decoded(bank: Bank, picture: str) -> Image.Image:

@@ -26,6 +26,8 @@ class Match(NamedTuple):
     part: str
     picture: int | None = None
     seconds: float | None = None
+    # The hash of the entry's picture or frame that matched.
+    entry_picture: str | None = None
 
     @property
     def strength(self) -> float:

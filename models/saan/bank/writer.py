@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from more_itertools import flatten
+
 from saan.bank.entries import COLUMNS, Entry
 from saan.bank.store import Bank
 from saan.content.links import page_of
@@ -31,6 +33,9 @@ class BankWriter(Bank):
     def put_picture(self, picture: str, jpeg: bytes, pdq: str | None) -> None:
         self.database.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", (picture, pdq, jpeg))
 
+    def put_frame(self, video: str, picture: str) -> None:
+        self.database.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (video, picture))
+
     def put_item(self, signal: str, key: bytes, indexed: bytes, details: bytes | None) -> int:
         values = (signal, key, indexed, details)
         return self.database.execute("INSERT INTO items VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
@@ -46,7 +51,8 @@ class BankWriter(Bank):
         names, marks = ", ".join([*COLUMNS, "checked_page", "since"]), ", ".join("?" * len(values))
         number = self.database.execute(f"INSERT INTO entries ({names}) VALUES ({marks})", values).lastrowid
         entry = replace(entry, name=name, number=number)
-        pictures = [(picture, number) for picture in entry.pictures if entry.label]
+        stills = {*entry.pictures, *flatten(map(self.frames, entry.pictures))}
+        pictures = [(picture, number) for picture in stills if entry.label]
         self.database.executemany("INSERT INTO entry_pictures VALUES (?, ?)", pictures)
         self.link(entry, items)
         return entry
@@ -94,6 +100,8 @@ class BankWriter(Bank):
             pictures = database.execute(
                 "SELECT value, number FROM entries, json_each(pictures) WHERE until IS NOT NULL"
             ).fetchall()
+            frames = [(frame, entry) for video, entry in pictures for frame in self.frames(video)]
+            pictures += frames
             items = database.execute(f"SELECT item FROM entry_items WHERE entry IN ({ended})").fetchall()
             database.executemany("DELETE FROM entry_pictures WHERE picture = ? AND entry = ?", pictures)
             database.execute(f"DELETE FROM entry_items WHERE entry IN ({ended})")
@@ -101,6 +109,11 @@ class BankWriter(Bank):
             database.executemany(
                 "DELETE FROM pictures WHERE hash = ? "
                 "AND NOT EXISTS (SELECT 1 FROM entry_pictures WHERE picture = hash)",
+                [(picture,) for picture, _ in pictures],
+            )
+            database.executemany(
+                "DELETE FROM frames WHERE video = ? "
+                "AND NOT EXISTS (SELECT 1 FROM pictures WHERE hash = video)",
                 [(picture,) for picture, _ in pictures],
             )
             database.executemany(

@@ -76,6 +76,6 @@ def assemble(
         cleaned,
         text,
         tuple(places),
-        joined(words) if words else None,
+        joined(each.text for each in words) if words else None,
         tuple((wording, found) for wording, found in wordings.items() if isinstance(found, Encoded)),
     )

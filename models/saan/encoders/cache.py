@@ -29,19 +29,22 @@ class FeatureCache:
         with self._lock:
             features = self._memory.get(key)
         if features is None and (features := self._read(key)):
-            with self._lock:
-                self._memory[key] = features
+            self._keep_in_memory(key, features)
         return features
 
     def put(self, key: bytes, features: Features) -> None:
-        with self._lock:
-            self._memory[key] = features
+        self._keep_in_memory(key, features)
         if (disk := self._disk) is not None:
             payload = safetensors.torch.save(dict(features))
             try:
                 disk.set(key, _checksum(key, payload) + payload)
             except Exception as error:
                 self._give_up(error)
+
+    def _keep_in_memory(self, key: bytes, features: Features) -> None:
+        if _size(features) <= _MEMORY_BYTES:  # A long video's frames may not fit.
+            with self._lock:
+                self._memory[key] = features
 
     def _read(self, key: bytes) -> Features | None:
         if (disk := self._disk) is None:

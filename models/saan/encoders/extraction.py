@@ -2,9 +2,9 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +15,9 @@ from torch import Tensor
 
 from saan.content.video.frames import FRAMES_VERSION, Frame, frames_of
 from saan.encoders.cache import FeatureCache
-from saan.encoders.encoder import Encoder
+from saan.encoders.encoder import Output, TextEncoder
 from saan.encoders.features import Features
+from saan.errors import SaanError
 from saan.progress import StageTimer
 
 if TYPE_CHECKING:
@@ -33,10 +34,14 @@ class Extraction:
     reads_words: bool = False
     # Further RapidOCR recognition models.
     ocr_models: tuple[Path, ...] = ()
-    # The text encoders that also get the pictures' words. A model's own never do.
-    word_encoders: frozenset[Encoder] = frozenset()
-    # For a bank: many frames of a video, with their files.
+    # The text features that the pictures' words get too. A model's own are never among them.
+    word_features: tuple[str, ...] = ()
+    # For a bank's entries: many frames of a video.
     dense_frames: bool = False
+
+
+def text_features(wanted: Mapping[str, Output]) -> tuple[str, ...]:
+    return tuple(name for name, output in wanted.items() if isinstance(output.encoder, TextEncoder))
 
 
 class Extractor:
@@ -83,20 +88,26 @@ class Extractor:
         return found
 
     def _loaded_reader(self) -> "PictureTextReader":
-        with self._loading:
-            return self._reader
-
-    @cached_property
-    def _reader(self) -> "PictureTextReader":
-        with self._timer("load"):
-            from saan.content.picture_text.reader import PictureTextReader
-
-            return PictureTextReader(self._wanted.ocr_models)
+        with self._loading, self._timer("load"):
+            return _reader(tuple(self._wanted.ocr_models), self._reader_name)
 
     @cached_property
     def _reader_name(self) -> str:
-        models = [(path.name, hashlib.sha256(path.read_bytes()).digest()) for path in self._wanted.ocr_models]
+        try:
+            models = [
+                (path.name, hashlib.sha256(path.read_bytes()).digest()) for path in self._wanted.ocr_models
+            ]
+        except OSError as error:
+            raise SaanError(f"Cannot read the OCR model {error.filename}: {error.strerror}.") from error
         return f"words {_WORDS_VERSION} {version('rapidocr')} {models}"
+
+
+@lru_cache(maxsize=1)
+def _reader(models: tuple[Path, ...], name: str) -> "PictureTextReader":
+    """`name` changes with the models' contents."""
+    from saan.content.picture_text.reader import PictureTextReader
+
+    return PictureTextReader(models)
 
 
 def _as_tensor(data: bytes) -> Tensor:

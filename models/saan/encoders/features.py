@@ -34,10 +34,9 @@ class Encoded:
     # Of a picture or a frame, what was read in it. None if its words were not asked for.
     words: str | None = None
     frames: tuple["Encoded", ...] = ()
-    # Of a frame: its video's key, its time there, and for a bank its file.
+    # Of a frame: its video's key, and its time there.
     video: bytes | None = None
     seconds: float | None = None
-    jpeg: bytes | None = None
 
     @property
     def stills(self) -> tuple["Encoded", ...]:

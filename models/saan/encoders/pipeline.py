@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from math import ceil
 
 import torch
 from more_itertools import constrained_batches, flatten
@@ -14,8 +15,7 @@ from saan.content.picture_text.wordings import Wording, wordings
 from saan.content.pictures.decoding import decode_picture
 from saan.content.pictures.sources import CONCURRENT_DOWNLOADS, load_picture
 from saan.content.text import clean_text
-from saan.content.video.containers import has_frames
-from saan.content.video.frames import Frame
+from saan.content.video.containers import has_frames, looks_like_video
 from saan.encoders.assembly import Outputs, assemble, words_in
 from saan.encoders.cache import FeatureCache
 from saan.encoders.distinct import Batch, DistinctInputs, Unseen
@@ -24,8 +24,8 @@ from saan.encoders.extraction import Extraction, Extractor
 from saan.encoders.features import Encoded, EncodedPost, Features
 from saan.encoders.runtime import Runtime
 from saan.errors import RowError
-from saan.file_kinds import VIDEO_NAME, VIDEO_START
 from saan.hardware import torch_threads
+from saan.limits import MAX_FRAMES
 from saan.progress import StageTimer
 from saan.reading.posts import PictureSource, Post
 
@@ -77,7 +77,7 @@ class PostEncoder:
         downloads = CONCURRENT_DOWNLOADS if runtime.access.fetch_urls else 0
         self._decoders = ThreadPoolExecutor(max(hardware.cores, downloads), "decode")
         remembered = FeatureCache(runtime.cache_gib)
-        self._extractor = Extractor(self._extraction, remembered, hardware.cores, self.timer)
+        self.extractor = Extractor(self._extraction, remembered, hardware.cores, self.timer)
         self.distinct = {
             encoder: DistinctInputs(encoder, remembered, pool, self.timer)
             for encoder in dict.fromkeys(output.encoder for output in wanted.values())
@@ -85,7 +85,7 @@ class PostEncoder:
 
     def load(self) -> None:
         """Loads every encoder now."""
-        self._extractor.load()
+        self.extractor.load()
         for distinct in self.distinct.values():
             distinct.load()
 
@@ -124,7 +124,7 @@ class PostEncoder:
             wordings(text, words_in([places[source] for source in post.sources]))
             for post, text in zip(posts, texts, strict=True)
         ]
-        for encoder in self._extraction.word_encoders:
+        for encoder in {self.wanted[name].encoder for name in self._extraction.word_features}:
             started[encoder] |= self._start_texts(encoder, [each.text for each in flatten(worded)])
         return _Chunk(posts, texts, worded, places, started)
 
@@ -136,24 +136,28 @@ class PostEncoder:
     def _read(self, source: PictureSource, views: Views | None) -> _File:
         inputs: dict[bytes, _Inputs] = {}
 
-        def still(data: bytes) -> Encoded:
+        def still(data: bytes, *, is_read: bool = True) -> Encoded:
             with self.timer("decode"):
-                keys = [self._decode(view, inputs) for view in (data, *(views(data) if views else ()))]
-            altered = tuple(Encoded(key, {}) for key in keys[1:])
-            return Encoded(keys[0], {}, altered, words=self._extractor.words(keys[0], data))
+                key, *altered = (
+                    self._decode(view, inputs) for view in (data, *(views(data) if views else ()))
+                )
+            words = self.extractor.words(key, data) if is_read else None
+            return Encoded(key, {}, tuple(Encoded(view, {}) for view in altered), words)
 
-        def frame_of(video: bytes, frame: Frame) -> Encoded:
-            jpeg = frame.jpeg if self._extraction.dense_frames else None
-            return replace(still(frame.jpeg), video=video, seconds=frame.seconds, jpeg=jpeg)
+        def video(data: bytes) -> Encoded:
+            key = picture_key(data)
+            frames = self.extractor.frames(key, data)
+            step = ceil(len(frames) / MAX_FRAMES)  # A bank's frames lie so close that their words repeat.
+            stills = (
+                replace(still(jpeg, is_read=number % step == 0), video=key, seconds=seconds)
+                for number, (seconds, jpeg) in enumerate(frames)
+            )
+            return Encoded(key, {}, frames=tuple(stills))
 
         try:
             with self.timer("decode"):
                 data = load_picture(*source, self.runtime.access)
-            if not has_frames(data):
-                return _File(still(data), inputs)
-            key = picture_key(data)
-            frames = tuple(frame_of(key, frame) for frame in self._extractor.frames(key, data))
-            return _File(Encoded(key, {}, frames=frames), inputs)
+            return _File(video(data) if has_frames(data) else still(data), inputs)
         except RowError as error:
             return _File(error.detached(), {})
 
@@ -187,10 +191,8 @@ class PostEncoder:
 
 
 def _bytes_held(post: Post) -> int:
-    """Roughly, while it is encoded. A video that no name or bytes announce counts as a picture."""
-    starts = (VIDEO_START.match(file) for file in post.pictures if isinstance(file, bytes))
-    names = (VIDEO_NAME.search(file.partition("?")[0]) for file in post.pictures if isinstance(file, str))
-    return post.embedded_size + _BYTES_OF_FRAMES * sum(map(bool, (*starts, *names)))
+    """Roughly, while it is encoded."""
+    return post.embedded_size + _BYTES_OF_FRAMES * sum(map(looks_like_video, post.pictures))
 
 
 def _keep_freed_memory() -> None:

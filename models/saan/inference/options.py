@@ -23,6 +23,10 @@ class ScoreOptions(RunOptions):
     claims_only: bool = False
     claim_threshold: float | None = None
     skip_reasons: tuple[str, ...] = ()
+    # Whether the words in pictures are read. None reads them if the bank holds claims.
+    picture_text: bool | None = None
+    # RapidOCR recognition models for further scripts.
+    ocr_models: tuple[Path, ...] = ()
     # Set by a run, so that all of its workers see the bank as it was when the run began.
     bank_revision: int | None = None
 

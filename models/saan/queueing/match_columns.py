@@ -17,6 +17,7 @@ _RECORD = {
     "part": pa.string(),
     "picture": pa.int64(),
     "seconds": pa.float64(),
+    "entry_picture": pa.string(),
     "url": pa.string(),
 }
 # Each with its field in the first record of a picture, or of words and links.

@@ -26,6 +26,7 @@ class Result(NamedTuple):
     pictures_read: int = 0
     scored_picture: int | None = None
     picture_error: str | None = None
+    picture_text: str | None = None
     # Those of the pictures that were read, joined.
     fingerprints: bytes | None = None
     claim: bytes | None = None
@@ -60,5 +61,6 @@ SCORE_SCHEMA = pa.schema(
         "scored_picture": pa.int64(),
         "picture_error": pa.string(),
         **MATCH_COLUMNS,
+        "picture_text": pa.string(),
     }
 )

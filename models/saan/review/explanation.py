@@ -7,7 +7,13 @@ from saan.errors import SaanError
 from saan.review.inquiry import Inquiry, ReviewOptions
 from saan.review.rendering import evidence, write_page
 from saan.review.scan import Group, Scan
-from saan.review.wording import introduction, match_sentences, queue_sentence, score_sentences
+from saan.review.wording import (
+    introduction,
+    match_sentences,
+    picture_text_sentences,
+    queue_sentence,
+    score_sentences,
+)
 
 # Ids may repeat, and each explanation takes a second or two.
 _MOST_POSTS = 5
@@ -33,7 +39,8 @@ class Explanation:
         """The sentences on each post."""
         return [
             [
-                introduction(findings.post),
+                introduction(findings.post, self._inquiry.gallery.videos),
+                *picture_text_sentences(findings.post),
                 *score_sentences(findings),
                 *match_sentences(findings),
                 queue_sentence(findings.post),
@@ -49,7 +56,7 @@ class Explanation:
                 "file": findings.post.origin.source.location,
                 "text": findings.post.text,
                 "pictures": findings.post.pictures,
-                "evidence": evidence(findings),
+                "evidence": evidence(findings, self._inquiry.gallery),
                 "closing": [
                     *([] if findings.known else match_sentences(findings)),
                     queue_sentence(findings.post),

@@ -1,7 +1,6 @@
 """What can be said of a post beyond its score columns."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from saan.review.scan import ScoredPost
 
@@ -29,8 +28,8 @@ class Influence:
 class Known:
     """The bank's entry that a post matched. Without the bank it has neither text nor picture."""
 
-    # The part of the post that matched.
-    kind: Literal["picture", "claim", "link"]
+    # The part of the post that matched, as the `matches` column names it.
+    part: str
     id: str
     label: str | None
     # Never anything but http or https.
@@ -40,6 +39,11 @@ class Known:
     picture: str | None = None
     # Who checked it, when, and with what rating.
     credit: str | None = None
+    # The place of the post's picture or video that matched, and the time in that video.
+    place: int | None = None
+    seconds: float | None = None
+    # The hash of the entry's picture or frame that matched.
+    entry_picture: str | None = None
 
 
 @dataclass
@@ -49,3 +53,5 @@ class Findings:
     # These two need the model that gave the score.
     p_false: float | None = None
     influence: Influence | None = None
+    # Where a video gave the score: the time of that frame, and its name in the gallery.
+    scored_frame: tuple[float, str] | None = None

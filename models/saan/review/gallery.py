@@ -71,6 +71,10 @@ class Gallery:
             self.copies[name] = shrunk(picture, _MOST_PIXELS)
         return name
 
+    def still(self, name: str | None, seconds: float | None) -> str | None:
+        """A picture's own name, or that of a video's frame."""
+        return name if seconds is None else self.videos.get(name or "", {}).get(seconds)
+
     def stand_in(self, post: ScoredPost, group: Group) -> str | None:
         """The group's picture, where that is shown for the post's own near copy of it."""
         lead = group.posts[0]
@@ -120,6 +124,7 @@ def _wanted_pictures(groups: Sequence[Group]) -> dict[str, _Wanted]:
                 picture = wanted.setdefault(name, _Wanted(share))
                 picture.share = max(picture.share, share)
                 picture.rows.setdefault(post.origin, post.row)
+                picture.moments.update(seconds for video, seconds in post.moments if video == name)
             needed.update(() if is_near_copy else post.pictures)
     near_copies = [name for name in wanted if name not in needed]
     for name in near_copies[max(_MOST_WITH_NEAR_COPIES - len(needed), 0) :]:

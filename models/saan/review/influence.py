@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import median
 
 from more_itertools import divide
@@ -11,8 +11,7 @@ from PIL.ImageFilter import GaussianBlur
 
 from saan.content.pictures.decoding import as_jpeg, decode_picture
 from saan.content.text import clean_text
-from saan.content.video.containers import has_frames
-from saan.content.video.frames import Frame, frames_of
+from saan.content.video.frames import Frame
 from saan.inference.decision_rule import DecisionRule
 from saan.inference.post_classifier import PostClassifier, Score
 from saan.probabilities import log_odds
@@ -57,9 +56,6 @@ def split_post(text: str | None, picture: bytes | None) -> SplitPost:
 def measure_influence(
     scorer: PostClassifier, rule: DecisionRule, text: str | None, picture: bytes | None
 ) -> Influence:
-    if picture and has_frames(picture):
-        frame = most_suspect_frame(scorer, text, frames_of(picture))
-        return replace(measure_influence(scorer, rule, text, frame.jpeg), regions=[])
     parts = split_post(text, picture)
     words, pictures = parts.text_without(()), parts.pictures_without(())
     variants = [Post(parts.text_without({index}), pictures) for index in range(len(parts.spans))]

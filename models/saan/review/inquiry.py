@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
 from saan.bank.opening import open_bank
 from saan.bank.store import Bank
 from saan.config import RunOptions
 from saan.content.pictures.access import PictureAccess
+from saan.content.video.frames import frames_of
 from saan.errors import SaanError
 from saan.review.findings import Findings, Known
 from saan.review.gallery import Gallery
@@ -60,7 +60,8 @@ class Inquiry:
     def _completed(self, known: Known, bank: Bank) -> Known:
         if (entry := bank.entry(known.id)) is None:
             return known
-        jpeg = bank.jpeg(entry.pictures[0]) if entry.pictures else None
+        pictures = filter(None, (known.entry_picture, *entry.pictures))
+        jpeg = next(filter(None, map(bank.jpeg, pictures)), None)
         credit = (
             entry.publisher,
             f"{entry.date:%Y-%m-%d}" if entry.date else None,
@@ -90,7 +91,7 @@ class Inquiry:
         from saan.inference.decision_rule import DecisionRule
         from saan.inference.model import load_model
         from saan.inference.post_classifier import PostClassifier
-        from saan.review.influence import measure_influence
+        from saan.review.influence import measure_influence, most_suspect_frame
 
         model = load_model(self._options.model or scored[0].post.origin.provenance.model_folder)
         if model.id != model_id:
@@ -109,6 +110,9 @@ class Inquiry:
             post = findings.post
             scorer.claims_only = post.origin.provenance.claims_only
             picture = self.gallery.originals.get(_scored_picture(post) or "")
+            if picture and _scored_picture(post) in self.gallery.videos:
+                seconds, picture = most_suspect_frame(scorer, post.text, frames_of(picture))
+                findings.scored_frame = seconds, self.gallery.add_known(picture)
             if picture or not post.pictures:
                 findings.influence = measure_influence(scorer, rule_for(post), post.text, picture)
 
@@ -118,14 +122,19 @@ def _scored_picture(post: ScoredPost) -> str | None:
 
 
 def _matches(post: ScoredPost) -> list[Known]:
+    """Files from before the `matches` column have only the columns that are derived from it."""
     scores, known = post.scores, []
     if scores.match_id:
-        known.append(Known("picture", scores.match_id, scores.match_label))
+        match = next((match for match in scores.matches or () if match["part"] == "picture"), {})
+        found = Known(
+            "picture", scores.match_id, scores.match_label, entry_picture=match.get("entry_picture")
+        )
+        known.append(replace(found, place=scores.match_picture, seconds=match.get("seconds")))
     if scores.claim_match_id:
+        match = next((match for match in scores.matches or () if match["part"] != "picture"), {})
         link = _link(scores.claim_match_url)
-        parts = (match["part"] for match in scores.matches or () if match["part"] != "picture")
-        kind: Literal["claim", "link"] = "link" if next(parts, None) == "link" else "claim"
-        known.append(Known(kind, scores.claim_match_id, scores.claim_match_label, link))
+        found = Known(match.get("part", "text"), scores.claim_match_id, scores.claim_match_label, link)
+        known.append(replace(found, place=match.get("picture"), seconds=match.get("seconds")))
     return known
 
 

@@ -9,6 +9,7 @@ import jinja2
 
 from saan.outputs import write_whole
 from saan.review.findings import Findings
+from saan.review.gallery import Gallery
 from saan.review.inquiry import Inquiry
 from saan.review.wording import guess, known_heading, score_sentences
 
@@ -25,9 +26,15 @@ def write_page(page: Path, template: str, inquiry: Inquiry, data: dict[str, Any]
     write_whole(page, html.encode(errors="replace"))
 
 
-def evidence(findings: Findings) -> dict[str, Any]:
+def evidence(findings: Findings, gallery: Gallery) -> dict[str, Any]:
     """What evidence.js draws of a post."""
     post, influence = findings.post, findings.influence
+    _, scored_frame = findings.scored_frame or (None, None)
+    matched = (
+        gallery.still(post.picture_at(known.place), known.seconds)
+        for known in findings.known
+        if known.place or known.part == "picture"
+    )
     return {
         "guess": guess(post),
         "sentences": score_sentences(findings),
@@ -35,6 +42,7 @@ def evidence(findings: Findings) -> dict[str, Any]:
         "problem": post.scores.error
         or (post.scores.picture_error and f"picture {post.scores.picture_error}"),
         "influence": influence and asdict(influence),
-        "scoredPicture": post.picture_at(post.scores.scored_picture),
-        "matchedPicture": post.picture_at(post.scores.match_picture) if post.scores.match_id else None,
+        "scoredPicture": scored_frame or post.picture_at(post.scores.scored_picture),
+        "matchedPicture": next(matched, None),
+        "pictureText": post.scores.picture_text,
     }

@@ -76,7 +76,12 @@ def _card(group: Group, findings: Findings, origins: dict[Origin, int], gallery:
         ]
         for post in group.posts
     ]
-    return {"name": group.name, "reasons": group.reasons, "evidence": evidence(findings), "posts": posts}
+    return {
+        "name": group.name,
+        "reasons": group.reasons,
+        "evidence": evidence(findings, gallery),
+        "posts": posts,
+    }
 
 
 def _key(post: ScoredPost) -> str:

@@ -75,6 +75,7 @@ class Scores:
     claim_match_label: str | None = None
     claim_match_url: str | None = None
     matches: list[dict[str, Any]] | None = None
+    picture_text: str | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,6 +95,12 @@ class ScoredPost:
     @property
     def reasons(self) -> list[str]:
         return self.scores.review_reason.split(",") if self.scores.review_reason else []
+
+    @property
+    def moments(self) -> list[tuple[str | None, float]]:
+        """The video and the time of each match in a frame."""
+        timed = (match for match in self.scores.matches or () if match["seconds"] is not None)
+        return [(self.picture_at(match["picture"]), match["seconds"]) for match in timed]
 
     def picture_at(self, place: int | None) -> str | None:
         """Places count from 1. Without one, the first picture that could be read."""

@@ -1,6 +1,7 @@
 """Scores, reasons and findings in plain words, for the page and the terminal alike."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from math import isclose
 from pathlib import PurePath
 
@@ -34,24 +35,35 @@ def guess(post: ScoredPost) -> str:
 
 
 def known_heading(known: Known) -> str:
-    if known.kind == "claim":
-        return "Resembles a claim known to be " + {"fake": "false", "real": "true"}.get(
-            known.label or "", "misleading"
-        )
+    when = "" if known.seconds is None else f" at {_clock(known.seconds)}"
     post = "fake" if known.label == "fake" else f"{known.label} post"
-    return (
-        f"Shares the link of a known {post}" if known.kind == "link" else f"Has the picture of a known {post}"
-    )
+    if known.part == "link":
+        return f"Shares the link of a known {post}"
+    if known.part == "picture":
+        return f"Has the picture of a known {post}" + (when and f",{when} of its video")
+    verdict = {"fake": "false", "real": "true"}.get(known.label or "", "misleading")
+    file = "video" if when else "picture"
+    sources = {
+        "picture_text": f", by the words in its {file}{when}",
+        "all_text": f", by its caption and the words in its {file} together",
+    }
+    return f"Resembles a claim known to be {verdict}{sources.get(known.part, '')}"
 
 
-def introduction(post: ScoredPost) -> str:
+def introduction(post: ScoredPost, videos: Collection[str]) -> str:
     place = f"row {post.row} of {PurePath(post.origin.source.location).name}"
     name = f"Post {post.id} ({place})" if post.id else f"The post at {place}"
     words = f"says: {_quoted(post.text)}" if post.text else "has no words."
-    count = len(post.pictures)
     if post.scores.error:
         return f"{name} {words}"
-    return f"{name} {words} It has {count or 'no'} picture{'s' if count > 1 else ''}."
+    kinds = Counter("video" if file in videos else "picture" for file in post.pictures)
+    files = " and ".join(f"{count} {kind}{'s' if count > 1 else ''}" for kind, count in kinds.items())
+    return f"{name} {words} It has {files or 'no picture'}."
+
+
+def picture_text_sentences(post: ScoredPost) -> list[str]:
+    words = post.scores.picture_text
+    return [f"The words in its pictures were read as: {_quoted(words)}"] if words else []
 
 
 def score_sentences(findings: Findings) -> list[str]:
@@ -64,6 +76,10 @@ def score_sentences(findings: Findings) -> list[str]:
     sentences = [_verdict(post.scores.p_fake, post), *_questions(findings)]
     if len(post.pictures) > 1 and post.scores.scored_picture:
         sentences.append(f"The score is that of picture {post.scores.scored_picture}, the most suspect.")
+    if findings.scored_frame:
+        sentences.append(
+            f"Of its video, the frame at {_clock(findings.scored_frame[0])} is the most suspect."
+        )
     if post.scores.picture_error:
         sentences.append(f"Not every picture could be read (picture {post.scores.picture_error}).")
     if findings.influence:
@@ -153,6 +169,10 @@ def _movers(kind: str, effects: Sequence[tuple[str, float]], opening: str) -> st
 def _listing(names: Sequence[str]) -> str:
     named = list(dict.fromkeys(names))[:_PARTS_NAMED]
     return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
 
 
 def _quoted(text: str) -> str:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from saan.bank.verdicts import Verdict
 from saan.content.text import claim_of, storable
 from saan.encoders.encoder import Output, PictureEncoder
+from saan.encoders.extraction import Extraction, text_features
 from saan.encoders.features import Encoded, EncodedPost
 from saan.encoders.miniatures import GREY_SIDE, Fingerprint, fingerprint_of
 from saan.encoders.runtime import make_runtime
@@ -35,7 +36,12 @@ class RowScorer:
         if options.bank:
             self._matcher = open_matcher(options, runtime, self._resources)
             also |= self._matcher.wanted
-        self.classifier = PostClassifier(model, runtime, claims_only=options.claims_only, also=also)
+        matched_words = text_features(also)
+        reads_words = bool(matched_words) if options.picture_text is None else options.picture_text
+        extraction = Extraction(reads_words, options.ocr_models, matched_words)
+        self.classifier = PostClassifier(
+            model, runtime, claims_only=options.claims_only, also=also, extraction=extraction
+        )
 
     def results(self, posts: Iterable[tuple[int, int, Post]]) -> Iterator[list[Result]]:
         """`posts` gives each post with its file's number and its row."""
@@ -82,6 +88,7 @@ class RowScorer:
             pictures_read=len(post.pictures),
             scored_picture=score.picture,
             picture_error=storable("; ".join(problems)) or None,
+            picture_text=post.picture_text,
             fingerprints=b"".join(map(fingerprint_of, post.pictures)) or None,
             claim=claim_of(post.post.text),
             reach=post.post.reach,

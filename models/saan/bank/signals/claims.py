@@ -46,7 +46,11 @@ class Claims(Signal):
 
     def parts_of_entry(self, post: EncodedPost) -> list[Part]:
         is_caption = bool(post.places or post.post.pdq)
-        return [wording for wording in parts.wordings(post) if is_claim(wording.text, is_caption=is_caption)]
+        return [
+            wording
+            for wording in parts.wordings_of_entry(post)
+            if is_claim(wording.text, is_caption=is_caption)
+        ]
 
     def describe(self, part: Part) -> Description:
         return Description(to_stored(part.features["bank_sentence"].numpy()) + terms(part.text).tobytes())

@@ -15,7 +15,6 @@ from saan.content.pictures.decoding import decode_within
 _DECODED_PIXELS = 2_000_000
 # In line heights: some 700 Latin letters. Of more, the largest print is read.
 _MOST_LENGTH = 300
-_NARROWED = 0.9
 _LEAST_CONFIDENCE = 0.85
 # For each line height of a line's length. Print has about two.
 _FEWEST_LETTERS = 0.8
@@ -72,6 +71,6 @@ def _straightened(pixels: np.ndarray, line: Line) -> np.ndarray:
     strip = cv2.warpPerspective(pixels, transform, (width, height), borderMode=cv2.BORDER_REPLICATE)
     if height > 1.5 * width:  # Chinese and Japanese may run downwards.
         strip = cv2.rotate(strip, cv2.ROTATE_90_COUNTERCLOCKWISE)
-    size = (max(round(LINE_HEIGHT * _NARROWED * strip.shape[1] / strip.shape[0]), 16), LINE_HEIGHT)
+    size = (max(round(LINE_HEIGHT * strip.shape[1] / strip.shape[0]), 16), LINE_HEIGHT)
     shrinks = len(strip) > LINE_HEIGHT
     return cv2.resize(strip, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)

@@ -1,7 +1,7 @@
 """Telling a video or an animation from a still picture, and a whole video from one that is cut off."""
 
 from saan.content.pictures.decoding import is_animation
-from saan.file_kinds import VIDEO_START
+from saan.file_kinds import VIDEO_NAME, VIDEO_START
 
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _MEDIA_BOXES = (b"mdat", b"moov", b"moof")
@@ -9,6 +9,13 @@ _MEDIA_BOXES = (b"mdat", b"moov", b"moof")
 
 def has_frames(data: bytes) -> bool:
     return bool(VIDEO_START.match(data)) or is_animation(data)
+
+
+def looks_like_video(source: object) -> bool:
+    """A guess for a file that is not loaded yet: from its bytes, its path or its URL."""
+    if isinstance(source, str):
+        return bool(VIDEO_NAME.search(source.partition("?")[0]))
+    return isinstance(source, bytes) and has_frames(source)
 
 
 def is_cut_off(video: bytes) -> bool:

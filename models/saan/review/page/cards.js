@@ -61,6 +61,7 @@ function drawCard(group, actions) {
     headings(evidence),
     element("p", { className: "muted facts" }, facts.filter(Boolean).join(" · ")),
     postText(lead.text),
+    pictureWords(evidence),
     postPlace(lead),
     evidence.problem && element("p", { className: "warning" }, `Could not be read: ${evidence.problem}`),
     knownEntries(lead, evidence));

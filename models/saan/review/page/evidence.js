@@ -15,6 +15,11 @@ function postText(text) {
   return element("p", { className: "text", dir: "auto" }, words, more);
 }
 
+function pictureWords({ pictureText }) {
+  return pictureText && element("div", { className: "read" },
+    element("p", { className: "muted" }, "Words read in its pictures"), postText(pictureText.replaceAll("\n\n", " · ").replaceAll("\n", " ")));
+}
+
 function postPlace(post, ...more) {
   const place = `row ${post.row} of ${post.file.split(/[\\/]/).at(-1)}`;
   return element("p", { className: "muted place" },
@@ -32,7 +37,7 @@ function knownEntries(post, evidence) {
   return element("div", {}, ...evidence.known.map((entry) => element("div", { className: "known" },
     entry.picture && enlargeable(entry.picture, "The known picture", post, evidence),
     element("div", { className: "body" },
-      element("p", { className: "muted" }, `Known ${entry.label} ${entry.kind === "claim" ? "claim" : "post"} `, element("bdi", {}, entry.id)),
+      element("p", { className: "muted" }, `Known ${entry.label} ${entry.part.endsWith("text") ? "claim" : "post"} `, element("bdi", {}, entry.id)),
       entry.credit && element("p", { className: "muted", dir: "auto" }, entry.credit),
       entry.text && postText(entry.text),
       entry.link && element("a", { href: entry.link, target: "_blank", rel: "noopener noreferrer" }, entry.link)))));
