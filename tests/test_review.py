@@ -100,6 +100,19 @@ def test_a_report_needs_neither_its_input_nor_its_model(model, tmp_path):
     assert "data:image" not in (tmp_path / "page.html").read_text()
 
 
+def test_a_retried_row_is_explained_with_the_settings_that_scored_it(model, train, tmp_path):
+    write(tmp_path / "in/a.jsonl", [{"text": "words", "image": name} for name in ("early.png", "late.png")])
+    later_model = train(labelled_rows(40, 1))
+    for name, folder, threshold in ("early", model, 0.11), ("late", later_model, 0.87):
+        write(tmp_path / f"in/{name}.png", png())
+        options = ("--model", folder, "--threshold", threshold, "--max-failed", 1)
+        saan("score", tmp_path / "in", "-o", tmp_path / "out", *options)
+    for row, line in enumerate((11, 87)):
+        printed = " ".join(saan("explain", tmp_path / "out", "--row", row).split())
+        assert f"posts from {line} up" in printed
+        assert "not explained" not in printed
+
+
 def test_a_report_says_how_many_queued_posts_it_leaves_out(model, tmp_path):
     rows = [*numbered_posts(3), *(row | {"id": "again"} for row in reposts(4))]
     scored = scan_of(rows, tmp_path / "p.parquet", model)

@@ -47,7 +47,7 @@ class Inquiry:
         by_bank = defaultdict[Path, list[Findings]](list)
         for findings in self.findings:
             findings.known = _matches(findings.post)
-            if findings.known and (folder := self._options.bank or findings.post.origin.provenance.bank):
+            if findings.known and (folder := self._options.bank or findings.post.scoring.bank):
                 by_bank[Path(folder)].append(findings)
         for folder, matched in by_bank.items():
             try:
@@ -93,14 +93,14 @@ class Inquiry:
         from saan.inference.post_classifier import PostClassifier
         from saan.review.influence import measure_influence, most_suspect_frame
 
-        model = load_model(self._options.model or scored[0].post.origin.provenance.model_folder)
+        model = load_model(self._options.model or scored[0].post.scoring.model_folder)
         if model.id != model_id:
             raise SaanError(f"Name model {model_id}, which gave the scores, with --model.")
         scorer = PostClassifier(model, make_runtime(self._options.running, self._options.pictures))
 
         def rule_for(post: ScoredPost) -> DecisionRule:
-            provenance = post.origin.provenance
-            return DecisionRule(model.calibration(claims_only=provenance.claims_only), provenance.prevalence)
+            scoring = post.scoring
+            return DecisionRule(model.calibration(claims_only=scoring.claims_only), scoring.prevalence)
 
         for findings in self.findings:
             scores = findings.post.scores
@@ -108,7 +108,7 @@ class Inquiry:
                 findings.p_false = rule_for(findings.post).unshown(scores.p_fake) / scores.p_claim
         for findings in scored:
             post = findings.post
-            scorer.claims_only = post.origin.provenance.claims_only
+            scorer.claims_only = post.scoring.claims_only
             picture = self.gallery.originals.get(_scored_picture(post) or "")
             if picture and _scored_picture(post) in self.gallery.videos:
                 seconds, picture = most_suspect_frame(scorer, post.text, frames_of(picture))

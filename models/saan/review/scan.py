@@ -14,7 +14,7 @@ from saan.errors import SaanError
 from saan.reading.columns import Roles
 from saan.reading.files import SCORED_SUFFIX
 from saan.reading.posts import Post
-from saan.scanning.output.destination import Provenance, Source, read_provenance
+from saan.scanning.output.destination import Provenance, Scoring, Source, read_provenance
 
 _BATCH_ROWS = 8192
 _URGENCY = [("needs_review", "descending"), ("review_priority", "descending"), ("repost_group", "ascending")]
@@ -86,6 +86,10 @@ class ScoredPost:
     id: str | None
     text: str | None
     scores: Scores
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.origin.provenance.scoring_of(self.row)
 
     @property
     def pictures(self) -> list[str]:

@@ -99,7 +99,7 @@ def match_sentences(findings: Findings) -> list[str]:
         )
     if sentences:
         return [*sentences, "A match leaves the label alone, since a debunking matches too."]
-    if findings.post.origin.provenance.bank and not findings.post.scores.error:
+    if findings.post.scoring.bank and not findings.post.scores.error:
         return ["It matched no picture or claim in the bank."]
     return []
 
@@ -111,7 +111,7 @@ def queue_sentence(post: ScoredPost) -> str:
 
 
 def _verdict(p_fake: float, post: ScoredPost) -> str:
-    threshold = post.origin.provenance.threshold
+    threshold = post.scoring.threshold
     # With as many decimals as it takes to tell the two apart.
     pairs = ((f"{100 * p_fake:.{digits}f}", f"{100 * threshold:.{digits}f}") for digits in range(7))
     score, line = next((pair for pair in pairs if pair[0] != pair[1]), (f"{100 * p_fake:g}",) * 2)
@@ -122,7 +122,7 @@ def _verdict(p_fake: float, post: ScoredPost) -> str:
 
 
 def _questions(findings: Findings) -> Iterable[str]:
-    scores, provenance = findings.post.scores, findings.post.origin.provenance
+    scores, scoring = findings.post.scores, findings.post.scoring
     if scores.p_claim is None:
         yield "It was taken to be a claim about the news, so the only question was whether it is false."
         return
@@ -132,7 +132,7 @@ def _questions(findings: Findings) -> Iterable[str]:
     yield f"If it is one, does it look false? {_answer(findings.p_false)}"
     combined = "The score is the two multiplied"
     if not isclose(scores.p_claim * findings.p_false, scores.p_fake or 0):
-        combined += f", then adjusted to a feed in which {100 * provenance.prevalence:.3g}% of posts are fake"
+        combined += f", then adjusted to a feed in which {100 * scoring.prevalence:.3g}% of posts are fake"
     yield combined + "."
 
 

@@ -1,6 +1,8 @@
 """Where scored rows go, and what a scored file records about where they came from."""
 
 import re
+from bisect import bisect_right
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +55,9 @@ class Source(BaseModel):
         return Columns(**named, platform=self.platform or "none", encoding=self.encoding)
 
 
-class Provenance(BaseModel):
-    """Kept in a scored file's metadata. Its rows are those of `sources`, in order."""
+class Scoring(BaseModel):
+    """The settings that gave some rows their scores and matches."""
 
-    format_version: int = 1
-    sources: list[Source]
-    # The output's name for each input column that had to be renamed.
-    renamed: dict[str, str]
     model_id: str
     model_folder: str | None
     threshold: float
@@ -67,6 +65,21 @@ class Provenance(BaseModel):
     claims_only: bool = False
     image_root: str | None
     bank: str | None
+
+
+class Retry(BaseModel):
+    # The start and the stop of each range of rows.
+    spans: list[tuple[int, int]]
+    scoring: Scoring
+
+
+class Provenance(Scoring):
+    """Kept in a scored file's metadata. Its rows are those of `sources`, in order."""
+
+    format_version: int = 1
+    sources: list[Source]
+    # The output's name for each input column that had to be renamed.
+    renamed: dict[str, str]
     # It holds only the first rows of its inputs.
     trial: bool = False
     # For a part: the input's name, size and time, and its SHA-256, when it was scored whole.
@@ -76,6 +89,15 @@ class Provenance(BaseModel):
     failed_tries: int = 0
     # The reasons of those failures. Where they are not known, every failed row is tried again.
     passing_reasons: list[str] | None = None
+    # For a part: the rows that later runs scored again, the oldest run first.
+    retries: list[Retry] = []
+
+    def scoring_of(self, row: int) -> Scoring:
+        for retry in reversed(self.retries):
+            begun = bisect_right(retry.spans, row, key=itemgetter(0))
+            if begun and row < retry.spans[begun - 1][1]:
+                return retry.scoring
+        return self
 
 
 def read_provenance(path: Path) -> Provenance | None:

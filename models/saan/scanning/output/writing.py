@@ -15,7 +15,7 @@ from saan.queueing.journal import Journal
 from saan.queueing.queue import ReviewQueue
 from saan.scanning import retries
 from saan.scanning.jobs import Job
-from saan.scanning.output.destination import METADATA_KEY, Provenance, Source
+from saan.scanning.output.destination import METADATA_KEY, Provenance, Retry, Scoring, Source
 from saan.scanning.output.parts import MAX_TRIES, input_state
 from saan.scanning.output.record import Tally
 from saan.scanning.output.tables import OutputLayout, row_groups
@@ -57,7 +57,10 @@ class Writer:
     def patch_part(self, path: Path, job: Job, earlier: Provenance) -> None:
         """Changes the rows that were tried again, and no other."""
         schema = retries.patched_schema(path)
-        provenance = earlier.model_copy(update=self._failures(job, earlier.failed_tries))
+        spans = [(span.start, span.stop) for span in retries.rows_to_retry(path, earlier)]
+        retry = Retry(spans=spans, scoring=self._scoring())
+        changes = self._failures(job, earlier.failed_tries) | {"retries": [*earlier.retries, retry]}
+        provenance = earlier.model_copy(update=changes)
         self._write(path, schema, provenance, retries.patched(path, schema, self._queue.rows(job.number)))
         self.tally.add_retried(self._queue.rows(job.number), job.file.count)
 
@@ -84,10 +87,16 @@ class Writer:
         self.written.append(path)
 
     def _provenance(self, jobs: Sequence[Job], layout: OutputLayout) -> Provenance:
-        root, bank = self._options.pictures.root, self._options.bank
         return Provenance(
             sources=[Source.of(job.file) for job in jobs],
             renamed={name: renamed for name, renamed in layout.names.items() if name != renamed},
+            trial=self._trial,
+            **self._scoring().model_dump(),
+        )
+
+    def _scoring(self) -> Scoring:
+        root, bank = self._options.pictures.root, self._options.bank
+        return Scoring(
             model_id=self._model.id,
             model_folder=str(self._model.folder) if self._model.folder else None,
             threshold=self._rule.threshold,
@@ -95,5 +104,4 @@ class Writer:
             claims_only=self._options.claims_only,
             image_root=root and without_secrets(root),
             bank=str(bank.absolute()) if bank else None,
-            trial=self._trial,
         )
