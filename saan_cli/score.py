@@ -1,7 +1,12 @@
 """`saan score`"""
 
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -25,7 +30,8 @@ _FILES_SHOWN = 20
     "--output",
     "-o",
     type=click.Path(path_type=str),
-    help="A .parquet file, or a folder that gets a part for each new input.  [default: INPUT.scored.parquet]",
+    help="A .parquet or .jsonl file, - for JSON Lines on standard output, or a folder that gets a part "
+    "for each new input.  [default: INPUT.scored.parquet]",
 )
 @basics.model
 @queueing
@@ -53,13 +59,14 @@ def score(
     record_file: Path | None,
     quiet: bool,
 ) -> None:
-    """Label the posts in Parquet, JSON or CSV files, folders or object-store URIs.
+    """Label the posts in Parquet, JSON, CSV or Excel files, folders, object-store URIs, or - for a pipe.
 
     \b
     Examples:
       saan score posts.parquet
       saan score tweets.jsonl --fetch-urls
       saan score incoming/ -o scored/ --prevalence 0.02 --quiet
+      saan score - -o - < posts.jsonl
     """
     if output is None and len(inputs) > 1:
         raise click.UsageError("Several inputs need -o, to name a .parquet file or a folder.")
@@ -67,24 +74,38 @@ def score(
         raise click.UsageError("-o must be a local path. Copy the output to an object store afterwards.")
 
     from saan.inference.model import load_model
+    from saan.reading.pipes import is_pipe
     from saan.scanning.output.destination import default_output
     from saan.scanning.output.record import problems
     from saan.scanning.run import Request, score_files
     from saan.scanning.runners import choose_runner
 
-    target = Path(output) if output else default_output(inputs[0])
+    to_stdout = output in ("-", "/dev/stdout") or (output is None and is_pipe(inputs[0]))
     options = replace(
         queueing, columns=replace(reading.columns, reach=reach_column), pictures=reading.pictures
     )
-    request = Request(inputs, target, options, reading.limit, record_file, not quiet, rescore)
-    record = score_files(request, load_model(model), choose_runner(engine, ray_address))
-    if not quiet:
+    with (
+        _standard_output() if to_stdout else nullcontext(Path(output or default_output(inputs[0]))) as target
+    ):
+        request = Request(inputs, target, options, reading.limit, record_file, not quiet, rescore)
+        record = score_files(request, load_model(model), choose_runner(engine, ray_address))
+    if not (quiet or to_stdout):
         _show_summary(record, target)
     found = problems(record, max_failed)
     for problem in found:
         say(f"Error: {problem}", error=True)
     if found:
         raise SystemExit(3 if record["outputs"] or record["files_unchanged"] or record["files_unread"] else 1)
+
+
+@contextmanager
+def _standard_output() -> Iterator[Path]:
+    """A file that is then copied out. Groups and the budget need every post, so no row is ready sooner."""
+    with TemporaryDirectory(prefix="saan-") as folder:
+        yield (path := Path(folder, "scored.jsonl"))
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
 
 
 def _show_summary(record: dict[str, Any], output: Path) -> None:

@@ -6,11 +6,16 @@ import gzip
 import io
 import json
 import lzma
+import os
+import re
 from datetime import UTC, datetime
 
+import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,6 +30,7 @@ from saan.reading.formats import json_document
 from saan.reading.labelled import read_labelled
 from saan.reading.options import LabelValues, ReadOptions
 from saan.reading.reader import PostFile
+from saan_cli.main import main
 
 POSTS = [
     {"id": "1234567890123456789", "text": 'Whale; in the lock, say "locals"\tnow', "image": "a.png"},
@@ -51,6 +57,17 @@ def records(path, content):
     return [str(row) if isinstance(row, RowError) else row for row in file.records()]
 
 
+def workbook(sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append([cell.replace("\r", "_x000D_") if isinstance(cell, str) else cell for cell in row])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+SHEET = [list(POSTS[0]), *(list(post.values()) for post in POSTS)]
 TWINS = {
     "p.csv": table().encode(),
     "bom.CSV": table().encode("utf-8-sig"),
@@ -59,6 +76,11 @@ TWINS = {
     "spark.csv": table(escapechar="\\", doublequote=False, quoting=csv.QUOTE_ALL).encode(),
     "hive.tsv.gz": gzip.compress(
         table([{k: v or r"\N" for k, v in p.items()} for p in POSTS], delimiter="\t").encode()
+    ),
+    "titled.csv": ("Posts of January,,\n,,\n" + table()).encode(),
+    "notes.csv": ("Posts, all of them\nExported;2027-01-02\n" + table(delimiter=";")).encode(),
+    "book.xlsx": workbook(
+        {"About": [["Read me"]], "A": [["January"], [], *SHEET[:2]], "B": [SHEET[0], *SHEET[2:]]}
     ),
     "excel.txt": table(delimiter="\t").encode("utf-16"),
     "array.json": json.dumps(POSTS).encode(),
@@ -116,6 +138,12 @@ def test_an_array_equals_its_lines_wherever_a_block_ends(tmp_path, monkeypatch, 
     [
         ('["a", "b"]', ("a", "b")),
         ("['a', 'b']", ("a", "b")),
+        *((gap.join(("a 1.png", "b.JPG")), ("a 1.png", "b.JPG")) for gap in (" ", ",", "; ", "|", "\n")),
+        (
+            "https://a.example/w_1,h_2/a, https://a.example/b",
+            ("https://a.example/w_1,h_2/a", "https://a.example/b"),
+        ),
+        *((name, (name,)) for name in ("one, two.png", "a.png (1).png", "a.png copy")),
         ("[]", ()),
         ("NULL", ()),
         ('["\\ud83d"]', ("\ufffd",)),
@@ -140,22 +168,108 @@ def test_a_long_id_with_a_point_keeps_its_digits(tmp_path):
 
 
 def test_a_bad_csv_row_fails_alone_and_names_its_line(tmp_path):
-    content = b'id,text\n1,"two\nlines"\n2,"open\n3,fine\n4,too,many\n5,caf\xe9\n6\n7,"last"\n'
+    content = b'id,text\n1,"two\nlines"\n2,"open\n3,fine\n4,too,many\n5,fine\n6\n7,"last"\n'
     assert [row if isinstance(row, str) else row["id"] for row in records(tmp_path / "p.csv", content)] == [
         "1",
         "row has a stray quote: line 4",
         "3",
         "row does not fit the header: line 6 has 3 of 2 values",
-        "line is not UTF-8: line 7; save the file as UTF-8, or use --encoding",
+        "5",
         "row does not fit the header: line 8 has 1 of 2 values",
         "7",
     ]
 
 
 def test_quotes_are_plain_characters_in_a_tsv_that_quotes_nothing(tmp_path):
-    texts = ['"Run" she said', '"never closed', "plain"]
-    content = "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts)
-    assert column(records(tmp_path / "p.tsv", content.encode()), "text") == texts
+    for texts in (['"Run" she said', '"never closed', "plain"], ['"We won', "plain", 'It is 6"']):
+        content = "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts)
+        assert column(records(tmp_path / "p.tsv", content.encode()), "text") == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        (",content\n0,a\n1,b\n", {"column_1": "0", "content": "a"}),
+        ("content\nHello, you\nplain\nmore\n", "row does not fit the header: line 2 has 2 of 1 values"),
+        ("content;kind\nHello, you;text\nOh, no;image\n", {"content": "Hello, you", "kind": "text"}),
+        ("content,kind,\na,text,note\n", {"content": "a", "kind": "text", "column_3": "note"}),
+        ("Export\n\ncontent\tkind\na\ttext\n", {"content": "a", "kind": "text"}),
+    ],
+)
+def test_only_a_title_is_taken_for_one(tmp_path, content, first):
+    assert records(tmp_path / "p.csv", content.encode())[0] == first
+
+
+def test_a_workbooks_numbers_and_dates_read_as_they_are_shown(tmp_path):
+    book = workbook({"A": [["id", "time", "label"], [1042, datetime(2027, 1, 2, 3, 4), True]]})
+    assert records(tmp_path / "p.xlsx", book) == [
+        {"id": "1042", "time": "2027-01-02T03:04:00", "label": "True"}
+    ]
+
+
+def test_a_csv_in_another_encoding_is_refused_whole_until_that_is_named(score, tmp_path):
+    write(tmp_path / "a.png", png())
+    content = ("text,image\n" + "plain,\n" * 3 + "Café – shut,a.png\n").encode("cp1252")
+    assert re.search("line 5.*--encoding", score(content, name="p.csv", code=1))
+    assert score(content, "--encoding", "cp1252", name="p.csv")[-1]["text"] == "Café – shut"
+    assert "not shown" not in saan("report", tmp_path / "out.parquet", "-o", tmp_path / "page.html")
+    assert "not a text encoding" in score(content, "--encoding", "rot13", name="p.csv", code=2)
+
+
+@pytest.mark.parametrize("items", [[], [{"name": "a"}]])
+def test_a_single_post_is_not_taken_for_a_wrapper(tmp_path, items):
+    post = {"id": "1", "items": items, "text": "a"}
+    assert records(tmp_path / "p.json", json.dumps(post).encode()) == [post]
+
+
+def test_names_that_are_not_utf8_are_like_any_other(model, tmp_path):
+    odd = os.fsdecode(b"caf\xe9")
+    for name in (f"{odd}.png", f"{odd}/a.png", f"{odd}.md"):
+        write(tmp_path / "in" / name, png())
+    posts = write(tmp_path / "in" / odd / f"{odd}.jsonl", [{"text": "a", "image": "a.png"}])
+    saan("score", tmp_path / "in", "-o", tmp_path / "out", "--model", model)
+    assert column(read(tmp_path / "out"), "status") == ["ok"]
+    assert "Files already scored" in saan("score", tmp_path / "in", "-o", tmp_path / "out", "--model", model)
+    assert "not shown" not in saan("report", tmp_path / "out", "-o", tmp_path / "page.html")
+    saan("score", posts, "--model", model)
+    [scored] = posts.parent.glob("*.scored.parquet")
+    assert "not shown" not in saan("report", scored, "-o", tmp_path / "page.html")
+
+
+def test_pipes_and_json_lines_give_the_rows_of_a_parquet_output(score, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "a.png", png())
+    expected = score(LINES, name="p.jsonl")
+    for arguments, content in ((["-o", "-"], LINES), ([], TWINS["p.csv"])):
+        piped = CliRunner().invoke(main, ["score", "-", *arguments, "--model", str(model)], input=content)
+        assert (piped.exit_code, list(map(json.loads, piped.stdout.splitlines()))) == (0, expected)
+    assert not (tmp_path / "-").exists()
+    (tmp_path / "out.parquet").unlink()
+    for _ in range(2):  # The second run finds the first one's output among its inputs.
+        saan("score", tmp_path, "-o", "lines.jsonl", "--model", model)
+        assert list(map(json.loads, (tmp_path / "lines.jsonl").read_text().splitlines())) == expected
+    assert "one of the inputs" in saan("score", tmp_path, "-o", "p.jsonl", "--model", model, code=1)
+
+
+def test_json_lines_hold_any_value_of_a_parquet_file(model, tmp_path):
+    row = {"text": "a\u2028b", "at": datetime(2027, 1, 2, tzinfo=UTC), "share": float("nan"), "id": 2**62 + 1}
+    saan("score", write(tmp_path / "p.parquet", [row]), "-o", tmp_path / "out.jsonl", "--model", model)
+    [line] = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert {name: line[name] for name in row} == row | {"at": "2027-01-02T00:00:00+00:00", "share": None}
+
+
+def test_a_data_frame_is_scored_as_its_table(score, model, tmp_path):
+    write(tmp_path / "a.png", png())
+    frame = pd.DataFrame(
+        {"id": [2**62 + 1, "b", None], "text": ["a", None, "c"], "image": [png(), "a.png", float("nan")]},
+        index=[7, 5, 3],
+    )
+    scored = TableScorer(load_model(model)).score(frame, tmp_path)
+    twins = score(
+        [{"text": "a", "image": png()}, {"text": None, "image": png()}, {"text": "c", "image": None}]
+    )
+    assert scored["p_fake"].to_dict() == dict(zip([7, 5, 3], column(twins, "p_fake"), strict=True))
+    assert scored["id"][7] == str(2**62 + 1)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +281,7 @@ def test_quotes_are_plain_characters_in_a_tsv_that_quotes_nothing(tmp_path):
         ("p.jsonl", b"id,text\n1,a\n", "no row that can be read"),
         ("p.csv", b"text,text\na,b\n", "same name"),
         ("p.csv", b"id,text\n" + b'x","y\n' * 300, "quotes that are not closed"),
-        ("p.xlsx", b"PK\3\4", "is not a Parquet"),
+        ("p.xlsx", b"PK\3\4", "as a workbook"),
         ("p.jsonl.gz", gzip.compress(LINES)[:-12], "Cannot read"),
         ("p.csv.xz", b"not packed", "Cannot read"),
         ("p.jsonl.zst", long_window(LINES)[:-9], "Cannot read"),
@@ -295,7 +409,7 @@ def test_every_file_of_a_folder_is_scored_or_named(model, tmp_path):
     assert len(read(tmp_path / "out")) == 6 * len(POSTS)
 
     unread = {
-        "b.xlsx": b"PK",
+        "b.avro": b"Obj",
         "c.jsonl.tmp": LINES,
         "info.json": b'{"size": 3}',
         "t/_delta_log/0.json": b"{}",
@@ -306,7 +420,7 @@ def test_every_file_of_a_folder_is_scored_or_named(model, tmp_path):
         printed = saan("score", folder, "-o", output, "--model", model, "--quiet", code=3)
         record = record_of(output)
         assert len(record["files_unread"] + record["files_broken"]) == len(printed.splitlines()) == 4
-        assert all(name in printed for name in ("b.xlsx", "c.jsonl.tmp", "info.json", "Delta Lake"))
+        assert all(name in printed for name in ("b.avro", "c.jsonl.tmp", "info.json", "Delta Lake"))
         assert len(read(output)) == 6 * len(POSTS)
     assert "Delta Lake" in saan("evaluate", folder, "--model", model, code=1)
 

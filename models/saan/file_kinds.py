@@ -15,13 +15,14 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-Format = Literal["parquet", "jsonl", "json", "csv"]
+Format = Literal["parquet", "jsonl", "json", "csv", "workbook"]
 
 UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
     **dict.fromkeys(("jsonl", "ndjson"), "jsonl"),
     **dict.fromkeys(("csv", "tsv", "tab", "psv"), "csv"),
+    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "workbook"),
     **dict.fromkeys(("json", "jsonld"), "json"),
 }
 _UNPACKERS: dict[str, Callable[[Any], Any]] = {

@@ -20,5 +20,8 @@ MAX_LINE_CHARACTERS = 96 * 2**20
 MAX_LINES_IN_A_ROW = 10_000
 MAX_NESTING = 100
 MAX_COLUMNS = 2000
+# Unpacked, and without its pictures. A workbook is held in memory.
+MAX_WORKBOOK_BYTES = 256 * 2**20
+MAX_SHEET_CELLS = 20_000_000
 # Of published fact checks, as downloaded and as unpacked.
 MAX_FEED_BYTES = 2**30

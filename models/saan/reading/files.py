@@ -11,20 +11,21 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote
 
-from pyarrow import fs
-
 from saan import file_kinds
 from saan.errors import SaanError
 from saan.file_kinds import Format
+from saan.reading.storage import Stored, escaped, files_below, look_up, open_stream, unescaped
 from saan.uris import is_uri, resolve, without_query, without_secrets
 
 SCORED_SUFFIX = ".scored.parquet"
+# Standard input or output, in place of a file's name.
+STANDARD_STREAM = "-"
 # In an output folder, a table without rows that has every part's columns. Its name sorts before theirs.
 COLUMNS_FILE = "!columns"
 # For this long after its last change, a file that looks cut off is taken to be unfinished, not broken.
 PATIENCE_SECONDS = 3600
 
-_READ = "Parquet, JSON, JSON Lines, CSV or TSV"
+_READ = "Parquet, JSON, JSON Lines, CSV, TSV or Excel"
 _MARKER = re.compile(
     rf"(.*\.(crc|done|ok|ready|lock|md5|sha\d+)|.*\$folder\$|success|thumbs\.db|desktop\.ini|{COLUMNS_FILE})",
     re.IGNORECASE,
@@ -54,13 +55,17 @@ class InputFile:
     format: Format
     # Of a text file that is not Unicode.
     encoding: str | None = None
+    # `location` is then a temporary copy.
+    is_piped: bool = False
 
     @property
     def name(self) -> str:
-        return without_secrets(self.location)
+        return STANDARD_STREAM if self.is_piped else _shown(self.location)
 
     @property
     def folder(self) -> str:
+        if self.is_piped:
+            return str(Path.cwd())
         if not is_uri(self.location):
             return str(Path(self.location).parent)
         path, mark, query = self.location.partition("?")
@@ -76,15 +81,13 @@ class InputFile:
         }
 
     def has_changed(self) -> bool:
-        filesystem, path = resolve(self.location)
-        info = filesystem.get_file_info(path)
+        now = look_up(self.location)
         # A store may list milliseconds, and give whole seconds for one object.
         least_change = 10**9 if is_uri(self.location) else 1
-        return info.size != self.size or abs((info.mtime_ns or 0) - self.modified_ns) >= least_change
+        return now.size != self.size or abs(now.modified_ns - self.modified_ns) >= least_change
 
     def digest(self) -> str:
-        filesystem, path = resolve(self.location)
-        with filesystem.open_input_stream(path, compression=None) as file:
+        with open_stream(self.location) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
 
@@ -110,8 +113,7 @@ class Listing:
 
 @contextmanager
 def open_unpacked(location: str) -> Iterator[io.BufferedReader]:
-    filesystem, path = resolve(location)
-    with filesystem.open_input_stream(path, compression=None) as file:
+    with open_stream(location) as file:
         yield file_kinds.unpacked(file, without_query(location))
 
 
@@ -137,71 +139,68 @@ def _add_location(listing: Listing, location: str) -> None:
     if location.startswith("file://"):
         location = resolve(location)[1]
     if not is_uri(location):
-        location = os.path.abspath(location)  # noqa: PTH100 - resolving links would move the pictures' base
-    filesystem, path = resolve(location)
-    info = filesystem.get_file_info(path)
-    if info.type == fs.FileType.NotFound:
-        raise SaanError(f"{without_secrets(location)} does not exist.")
-    if info.type != fs.FileType.Directory:
-        listing.files.append(_named_file(location, info))
+        # Resolving links would move the pictures' base.
+        location = unescaped(os.path.abspath(location))  # noqa: PTH100
+    stored = look_up(location)
+    if stored.kind == "missing":
+        raise SaanError(f"{_shown(location)} does not exist.")
+    if stored.kind != "folder":
+        listing.files.append(_named_file(location, stored))
         return
-    found = sorted(filesystem.get_file_info(fs.FileSelector(path, recursive=True)), key=_natural_order)
-    entries = {
-        entry.path.removeprefix(info.path).lstrip("/"): entry
-        for entry in found
-        if entry.type != fs.FileType.Directory
-    }
+    entries = files_below(location)
     tables = _tables(list(entries))
     for folder, kind in tables.items():
         reason = f"is {kind} table, whose folder also holds removed rows. Export its current rows as Parquet"
         if not folder:
-            raise SaanError(f"{without_secrets(location)} {reason}.")
-        listing.skipped.append(Skipped(without_secrets(_child(location, folder)), reason, True))
-    for relative, entry in entries.items():
+            raise SaanError(f"{_shown(location)} {reason}.")
+        listing.skipped.append(Skipped(_shown(_child(location, folder)), reason, True))
+    for relative in sorted(entries, key=_natural_order):
         if not (relative.startswith(tuple(tables)) or _is_passed_over(relative)):
-            _add_entry(listing, _child(location, relative), relative, entry)
+            _add_entry(listing, _child(location, relative), escaped(relative), entries[relative])
 
 
-def _named_file(location: str, info: fs.FileInfo) -> InputFile:
-    if info.type == fs.FileType.File:
-        kind = file_kinds.format_by_name(info.base_name) or file_kinds.format_by_start(_start(location))
-        if not kind and file_kinds.suffix(info.base_name) in ("txt", ""):
+def _named_file(location: str, stored: Stored) -> InputFile:
+    name = escaped(PurePosixPath(resolve(location)[1]).name)
+    if stored.kind == "file":
+        kind = file_kinds.format_by_name(name) or file_kinds.format_by_start(_start(location))
+        if not kind and file_kinds.suffix(name) in ("txt", ""):
             kind = "csv"
         if kind:
-            return InputFile(location, info.base_name, info.size, info.mtime_ns or 0, False, kind)
-    raise SaanError(f"{without_secrets(location)} is not a {_READ} file.")
+            return InputFile(location, name, stored.size, stored.modified_ns, False, kind)
+    raise SaanError(f"{_shown(location)} is not a {_READ} file.")
 
 
-def _add_entry(listing: Listing, location: str, relative: str, entry: fs.FileInfo) -> None:
-    if not (skipped := _skipped_by_name(without_secrets(location), entry)):
-        kind, start = file_kinds.format_by_name(entry.base_name), b""
-        if not kind and not file_kinds.suffix(entry.base_name):
+def _add_entry(listing: Listing, location: str, relative: str, stored: Stored) -> None:
+    name = relative.rpartition("/")[2]
+    if not (skipped := _skipped_by_name(_shown(location), name, stored)):
+        kind, start = file_kinds.format_by_name(name), b""
+        if not kind and not file_kinds.suffix(name):
             kind = file_kinds.format_by_start(start := _start(location))
         if kind:
-            listing.files.append(InputFile(location, relative, entry.size, entry.mtime_ns or 0, True, kind))
-        if (
-            kind
-            or not entry.size
-            or file_kinds.PICTURE_START.match(start)
-            or file_kinds.VIDEO_START.match(start)
-        ):
+            listing.files.append(InputFile(location, relative, stored.size, stored.modified_ns, True, kind))
+        is_media = file_kinds.PICTURE_START.match(start) or file_kinds.VIDEO_START.match(start)
+        if kind or not stored.size or is_media:
             return
         reason = f"is not read, as it is not named as {_READ}. Convert it, rename it or move it away"
-        skipped = Skipped(without_secrets(location), reason, True)
+        skipped = Skipped(_shown(location), reason, True)
     listing.skipped.append(skipped)
 
 
-def _skipped_by_name(name: str, entry: fs.FileInfo) -> Skipped | None:
-    if entry.type != fs.FileType.File:
-        return Skipped(name, "is a broken link, or not a regular file", True)
-    if entry.base_name.lower().endswith((SCORED_SUFFIX, ".run.json")):
-        return Skipped(name, "was written by saan", False)
-    if _NOT_DATA.fullmatch(entry.base_name) and not file_kinds.format_by_name(entry.base_name):
-        return Skipped(name, "is not a file of posts", False)
-    if file_kinds.suffix(entry.base_name) in _BEING_COPIED:
-        is_abandoned = time.time() - (entry.mtime_ns or 0) / 1e9 > PATIENCE_SECONDS
-        return Skipped(name, "is named as an unfinished copy", is_abandoned)
+def _skipped_by_name(shown: str, name: str, stored: Stored) -> Skipped | None:
+    if stored.kind != "file":
+        return Skipped(shown, "is a broken link, or not a regular file", True)
+    if name.lower().endswith((SCORED_SUFFIX, ".scored.jsonl", ".run.json")):
+        return Skipped(shown, "was written by saan", False)
+    if _NOT_DATA.fullmatch(name) and not file_kinds.format_by_name(name):
+        return Skipped(shown, "is not a file of posts", False)
+    if file_kinds.suffix(name) in _BEING_COPIED:
+        is_abandoned = time.time() - stored.modified_ns / 1e9 > PATIENCE_SECONDS
+        return Skipped(shown, "is named as an unfinished copy", is_abandoned)
     return None
+
+
+def _shown(location: str) -> str:
+    return without_secrets(escaped(location))
 
 
 def _tables(paths: Sequence[str]) -> dict[str, str]:
@@ -228,5 +227,5 @@ def _child(folder: str, relative: str) -> str:
     return f"{root.rstrip('/')}/{quote(relative, safe='/=')}{mark}{query}"
 
 
-def _natural_order(entry: fs.FileInfo) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry.path) + entry.path
+def _natural_order(path: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path) + path

@@ -12,6 +12,7 @@ from saan.reading.formats.jsonl import JsonLines
 from saan.reading.formats.parquet import ParquetRows
 from saan.reading.formats.records import Record, RecordRows, open_text
 from saan.reading.formats.rows import Rows
+from saan.reading.formats.workbook import read_workbook
 from saan.reading.platforms.pages import PostsInPages, platform_of_pages
 
 # A page's `includes` come after its posts.
@@ -28,6 +29,8 @@ def open_rows(
     platform = None
     if file.size and file.format == "csv":
         records = open_delimited(file, limit)
+    elif file.size and file.format == "workbook":
+        records = read_workbook(file)
     elif file.size:
         with open_text(file) as text:
             start = text.read(_SNIFFED_CHARACTERS)

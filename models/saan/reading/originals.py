@@ -10,10 +10,10 @@ from more_itertools import chunked, consecutive_groups
 from saan.content.keys import picture_key
 from saan.content.pictures.access import PictureAccess
 from saan.content.pictures.sources import load_picture
-from saan.errors import RowError
+from saan.errors import RowError, SaanError
 from saan.limits import MAX_PICTURES
 from saan.reading.columns import Columns
-from saan.reading.files import find_files
+from saan.reading.files import STANDARD_STREAM, find_files
 from saan.reading.posts import Post
 from saan.reading.reader import PostFile
 from saan.uris import is_uri
@@ -44,6 +44,8 @@ class ScoredInput:
         """Each of these rows once. Raises SaanError if the input cannot be read."""
         if not rows:
             return
+        if self.location == STANDARD_STREAM:
+            raise SaanError("The posts came through a pipe, so their pictures cannot be found again.")
         access = replace(access, root=access.root or self.image_root)
         columns = replace(self.columns, id="none", text="none", reach="none", time="none", link="none")
         file = PostFile(find_files([self._present_location()])[0], columns, limit=max(rows) + 1)

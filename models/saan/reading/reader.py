@@ -57,7 +57,7 @@ class PostFile:
                     rows.schema(()),
                     lambda names: islice(rows.rows(names, 0), rows.count),
                     replace(columns, platform=platform or columns.platform),
-                    f"The first row of {file.name}" if file.format == "csv" else file.name,
+                    f"The first row of {file.name}" if file.format in ("csv", "workbook") else file.name,
                     purpose=purpose,
                     partitions=self._partitions,
                 )

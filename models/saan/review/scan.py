@@ -14,6 +14,7 @@ from saan.errors import SaanError
 from saan.reading.columns import Roles
 from saan.reading.files import SCORED_SUFFIX
 from saan.reading.posts import Post
+from saan.reading.storage import escaped, open_seekable
 from saan.scanning.output.destination import Provenance, Scoring, Source, read_provenance
 
 _BATCH_ROWS = 8192
@@ -137,7 +138,7 @@ class Scan:
         self.files = sorted(scored.glob(f"*{SCORED_SUFFIX}")) if scored.is_dir() else [scored]
         if not self.files or not scored.exists():
             raise SaanError(f"There is no scored file at {scored}.")
-        self.name = scored.resolve().name
+        self.name = escaped(scored.resolve().name)
         self.origins = [origin for path in self.files for origin in _origins(path)]
 
     def totals(self) -> Totals:
@@ -180,7 +181,7 @@ class Scan:
         """`wanted` gives a mask for a batch of one input, with its rows' numbers there."""
         for path in self.files:
             origins = [origin for origin in self.origins if origin.scored == path]
-            present = pq.read_schema(path).names
+            present = pq.read_schema(open_seekable(str(path))).names
             scores = [f.name for f in fields(Scores) if f.name in present or f.default is not None]
             words = {name for origin in origins for name in origin.columns(origin.word_roles, present)}
             for origin, batch, rows in _by_origin(_batches(path, [*scores, *words]), origins):
@@ -209,7 +210,7 @@ def _origins(path: Path) -> Iterator[Origin]:
     for source in provenance.sources:
         yield Origin(path, start, source, provenance)
         start += source.rows
-    if pq.read_metadata(path).num_rows != start:
+    if pq.read_metadata(open_seekable(str(path))).num_rows != start:
         raise SaanError(
             f"{path} has gained or lost rows since `saan score` wrote it, so they lead to no posts."
         )
@@ -241,7 +242,7 @@ def _by_origin(
 
 def _batches(path: Path, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
     try:
-        with pq.ParquetFile(path) as file:
+        with open_seekable(str(path)) as source, pq.ParquetFile(source) as file:
             if missing := set(columns) - set(file.schema_arrow.names):
                 raise SaanError(f"{path} has lost its column {missing.pop()!r}.")
             for batch in file.iter_batches(_BATCH_ROWS, columns=columns):

@@ -41,8 +41,12 @@ class Arrivals:
                 if not (recent and opened.ends_mid_row):
                     return opened
         except SaanError as error:
-            # Folders hold JSON and CSV files of many kinds, and one of another kind stops no run.
-            if isinstance(error, ColumnError) and file.found_in_folder and file.format in ("json", "csv"):
+            # Folders hold JSON files and sheets of many kinds, and one of another kind stops no run.
+            if (
+                isinstance(error, ColumnError)
+                and file.found_in_folder
+                and file.format in ("json", "csv", "workbook")
+            ):
                 self.broken.append(str(error))
                 return None
             if not (recent and isinstance(error, UnreadableFileError)):

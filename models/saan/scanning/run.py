@@ -19,7 +19,8 @@ from saan.progress import StageTimer, progress_bar
 from saan.queueing.journal import Journal, open_journal
 from saan.queueing.results import Result
 from saan.reading.columns import Columns
-from saan.reading.files import InputFile, Listing, list_inputs
+from saan.reading.files import InputFile, Listing
+from saan.reading.pipes import listing_with_pipes
 from saan.scanning import retries
 from saan.scanning.arrivals import Arrivals
 from saan.scanning.banks import one_state_of_the_bank
@@ -77,7 +78,10 @@ class _Run:
         if self.runner.name == "local":
             choose_hardware(self.options.device, self.options.precision)  # Refuses a missing device early.
         start = time.perf_counter()
-        listing = list_inputs(self.request.inputs)
+        with listing_with_pipes(self.request.inputs) as listing:
+            return self._score_listed(listing, start)
+
+    def _score_listed(self, listing: Listing, start: float) -> dict[str, Any]:
         record_path = self._record_path()
         listing = destination.without_own_files(listing, self.request.output, record_path)
         # A folder's lock and work lie inside it, since its parent may not be writable.

@@ -9,17 +9,24 @@ import pyarrow as pa
 
 from saan.arrow_types import is_list
 from saan.errors import RowError
+from saan.file_kinds import PICTURE_NAME
+from saan.uris import is_web_address
 
 # How databases, R and pandas write a missing value as text.
 _NO_PICTURE = ("", "NULL", "null", "None", "NA", "NaN", "nan")
 # What Telegram's exports have in place of a file that they left out.
 _LEFT_OUT = ("(File not included", "(File exceeds maximum size", "(File unavailable")
+_GAP = re.compile(r"[\s,;|]++(?![\s,;|(])")
+_BEFORE_URL = re.compile(r"(?<![\s,;|])[\s,;|]+(?=https?://)", re.IGNORECASE)
+_LONGEST_LIST = 2**14
 
 
 def picture_sources(value: Any) -> tuple[bytes | str | RowError, ...]:
     """The bytes, path or URL of each picture that the value holds."""
     if isinstance(value, str) and value.startswith("['") and value.endswith("']"):  # A list in pandas' CSV.
         value = value[2:-2].split("', '")
+    elif isinstance(value, str) and len(joined := _joined_addresses(value)) > 1:
+        value = joined
     if isinstance(value, list):
         return tuple(source for item in value for source in picture_sources(item))
     try:
@@ -27,6 +34,21 @@ def picture_sources(value: Any) -> tuple[bytes | str | RowError, ...]:
     except RowError as error:
         return (error.detached(),)
     return () if source is None else (source,)
+
+
+def _joined_addresses(cell: str) -> list[str]:
+    """A URL may hold commas and a path spaces, so a cell is cut only where one plainly ends."""
+    if len(cell) > _LONGEST_LIST or _is_data_uri(cell):
+        return []
+    if is_web_address(cell.lstrip()):
+        return [url for url in _BEFORE_URL.split(cell.strip().rstrip(",;|")) if url]
+    addresses, start = [], 0
+    for gap in _GAP.finditer(cell):
+        if PICTURE_NAME.search(cell, start, gap.start()):
+            addresses.append(cell[start : gap.start()])
+            start = gap.end()
+    last = cell[start:]
+    return [*addresses, last] if not last or is_web_address(last) or PICTURE_NAME.search(last) else []
 
 
 def _one_picture(value: Any) -> bytes | str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from saan.errors import RowError, SaanError, UnreadableFileError
 from saan.limits import MAX_LINE_CHARACTERS, MAX_LINES_IN_A_ROW
@@ -17,18 +17,24 @@ from saan.reading.formats.records import (
     CutOffRow,
     Record,
     bounded_lines,
-    encoding_error,
     open_text,
     too_long,
+)
+from saan.reading.formats.tables import (
+    TOP_ROWS,
+    column_names,
+    has_usual_name,
+    header_place,
+    is_blank,
+    table_record,
 )
 
 _SEPARATORS = ",\t;|"
 # Excel's note of the separator, above the header.
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')
-# Hive, MySQL and Snowflake write a null as \N.
-_NULLS = ("", r"\N", r"\\N")
 # Lists of these are shared without a header.
 _PDQ_HASH = re.compile(r"\s*[0-9a-fA-F]{64}\s*")
+_CUT_CHARACTER = re.compile("[^\udc80-\udcff]*[\udcc2-\udcf4][\udc80-\udcbf]{0,2}")
 _STANDARD: dict[str, Any] = {}
 _SPARK = {"escapechar": "\\"}
 _UNQUOTED = {"quoting": csv.QUOTE_NONE}
@@ -40,20 +46,35 @@ _MOST_OPEN_QUOTES = 100
 class Delimited:
     file: InputFile
     dialect: dict[str, Any]
+    # The lines above the header.
+    skipped_lines: int = 0
 
     def __iter__(self) -> Iterator[Record]:
         csv.field_size_limit(MAX_LINE_CHARACTERS)
         with open_text(self.file, newline="") as text:
-            lines = _Lines(bounded_lines(text))
+            lines = _Lines(islice(bounded_lines(text), self.skipped_lines, None), self.skipped_lines + 1)
             names = None
             for cells in self._cells(lines):
+                if isinstance(cells, list) and SURROGATE.search("".join(cells)):
+                    cells = self._undecodable(lines)
                 if names is None and isinstance(cells, list) and _PDQ_HASH.fullmatch(",".join(cells)):
                     names = ["pdq"]
                 elif names is None:
-                    names = self._names(cells)
+                    if isinstance(cells, RowError):
+                        raise SaanError(f"{self.file.name} does not start with a row of column names.")
+                    names = column_names(cells, self.file.name)
                     continue
-                row = _record(names, cells, lines.first_number)
+                row = cells if isinstance(cells, RowError) else table_record(names, cells, lines.first_number)
                 yield CutOffRow(*row.args) if isinstance(row, RowError) and lines.is_cut_off else row
+
+    def _undecodable(self, lines: "_Lines") -> RowError:
+        """Spreadsheets write a whole file in one encoding, so its other rows are not to be trusted either."""
+        if lines.ends_mid_character:
+            return RowError("row is cut off", f"line {lines.first_number}")
+        raise SaanError(
+            f"{self.file.name} is not {self.file.encoding or 'UTF-8'}, as line {lines.first_number} shows. "
+            'Name its encoding, as in --encoding cp1252, or save it as "CSV UTF-8".'
+        )
 
     def _cells(self, lines: "_Lines") -> Iterator[list[str] | RowError]:
         reader, open_quotes = csv.reader(lines, strict=True, **self.dialect), 0
@@ -71,54 +92,77 @@ class Delimited:
                     raise UnreadableFileError(problem) from error
                 yield RowError("row has a stray quote", place)
                 continue
-            if any(cell.strip("\ufeff\x1a \t\u00a0") for cell in cells) and not lines.is_separator_line:
+            if not is_blank(cells):
                 yield cells
-
-    def _names(self, header: list[str] | RowError) -> list[str]:
-        if isinstance(header, RowError) or SURROGATE.search("".join(header)):
-            raise SaanError(f"{self.file.name} does not start with a row of column names in UTF-8.")
-        names = [name if name.strip() else f"column_{place}" for place, name in enumerate(header, 1)]
-        if len(set(names)) < len(names):
-            raise SaanError(f"{self.file.name} has two columns of the same name among {names[:40]}.")
-        return names
 
 
 def open_delimited(file: InputFile, limit: int | None) -> Delimited:
-    """The separator is the header's. Quotes are read in the way that fits the most rows."""
-    with open_text(file) as text:
-        header = text.read(2**16).lstrip("\n").partition("\n")[0]
-    if noted := _SEPARATOR_LINE.fullmatch(header):
-        separator = noted[1]
-    else:
-        separator = max(_SEPARATORS, key=re.sub(r'"[^"]*"', "", header).count)
-    plain = Delimited(file, {"delimiter": separator, "skipinitialspace": f"{separator} " in header})
+    """Quotes are read in the way that fits the most rows."""
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    plain = _from_header(file)
     fits: dict[int, Delimited] = {}
-    for quoting in (_STANDARD, _SPARK, _UNQUOTED) if separator == "\t" else (_STANDARD, _SPARK):
+    is_tsv = plain.dialect["delimiter"] == "\t"
+    for quoting in (_STANDARD, _SPARK, _UNQUOTED) if is_tsv else (_STANDARD, _SPARK):
         records = replace(plain, dialect=plain.dialect | quoting)
         with suppress(UnreadableFileError):
-            is_good = Counter(isinstance(row, dict) for row in islice(records, limit))
-            if not is_good[False]:
+            rows = Counter(map(_kind_of_row, islice(records, limit)))
+            # In a TSV that quotes nothing, two stray quotes make one cell of the whole rows between them.
+            if not rows["bad"] and not (is_tsv and rows["swallowing"]):
                 return records
-            fits.setdefault(is_good[True] - is_good[False], records)
+            fits.setdefault(rows["good"] + rows["swallowing"] - rows["bad"], records)
     return fits[max(fits)] if fits else plain
 
 
-def _record(names: list[str], cells: list[str] | RowError, line: int) -> Record:
-    if isinstance(cells, RowError):
-        return cells
-    if len(cells) < len(names) or any(cells[len(names) :]):
-        return RowError("row does not fit the header", f"line {line} has {len(cells)} of {len(names)} values")
-    row = {name: None if cell in _NULLS else cell for name, cell in zip(names, cells, strict=False)}
-    return encoding_error("".join(cells), line) or row
+def _kind_of_row(row: Record) -> str:
+    if isinstance(row, RowError):
+        return "bad"
+    return "swallowing" if any(cell and "\t" in cell and "\n" in cell for cell in row.values()) else "good"
+
+
+def _from_header(file: InputFile) -> Delimited:
+    """The separator is the header's. A title above it may hold another one, or none."""
+    with open_text(file) as text:
+        top = text.read(2**16).split("\n")[:TOP_ROWS]
+    first = next((line for line in top if line.strip()), "")
+    separators = sorted(_SEPARATORS, key=re.sub(r'"[^"]*"', "", first).count, reverse=True)
+    start = 0
+    if noted := _SEPARATOR_LINE.fullmatch(first):
+        separators, start = [noted[1]], top.index(first) + 1
+    headers = [_header(top[start:], separator) for separator in separators]
+    header = next((header for header in headers if header.fits), headers[0])
+    place = start + header.line
+    is_spaced = f"{header.separator} " in "".join(top[place : place + 1])
+    return Delimited(file, {"delimiter": header.separator, "skipinitialspace": is_spaced}, place)
+
+
+class _Header(NamedTuple):
+    separator: str
+    line: int
+    # It names a usual column, or has several names and as many as the rows below have cells.
+    fits: bool
+
+
+def _header(top: list[str], separator: str) -> _Header:
+    reader = csv.reader(top, delimiter=separator)
+    rows, starts = [], [0]
+    for row in reader:
+        rows.append(row)
+        starts.append(reader.line_num)
+    if not rows:
+        return _Header(separator, 0, False)
+    place = header_place(rows)
+    names, widths = rows[place], [len(row) for row in rows[place:] if not is_blank(row)]
+    fits = has_usual_name(names) or (len(names) > 1 and 2 * widths.count(len(names)) > len(widths))
+    return _Header(separator, starts[place], fits)
 
 
 class _Lines:
     """Feeds `csv.reader`, and remembers the lines of the row that it is reading."""
 
-    def __init__(self, source: Iterator[str | None]) -> None:
+    def __init__(self, source: Iterator[str | None], first_number: int) -> None:
         self._source, self._waiting = source, deque[str | None]()
         self._row: list[str | None] = []
-        self.first_number = 1
+        self.first_number = first_number
 
     def __iter__(self) -> "_Lines":
         return self
@@ -146,5 +190,6 @@ class _Lines:
         return not (self._row[-1] or "\n").endswith(("\n", "\r"))
 
     @property
-    def is_separator_line(self) -> bool:
-        return self.first_number == 1 and _SEPARATOR_LINE.fullmatch(self._row[0] or "") is not None
+    def ends_mid_character(self) -> bool:
+        """Whether the file ends within the row's only undecodable character, as one that is growing may."""
+        return self.is_cut_off and _CUT_CHARACTER.fullmatch("".join(filter(None, self._row))) is not None

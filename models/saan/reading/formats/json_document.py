@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 from saan.errors import SaanError, UnreadableFileError
@@ -17,6 +18,8 @@ from saan.reading.formats.records import Record, open_text
 
 # The keys under which exports and APIs keep their list of posts.
 _WRAPPERS = ("messages", "posts", "tweets", "statuses", "feed", "data", "items", "results", "records", "rows")
+_POST_FIELDS = ("text", "full_text", "content", "caption", "selftext", "claimReviewed")
+_LONGEST_LIST_IN_A_POST = 20
 _BLOCK = 2**18
 _BETWEEN_VALUES = re.compile(r"[\s,:\ufeff]*")
 
@@ -62,20 +65,30 @@ def _in_array(cursor: "_Cursor") -> Iterator[Parsed]:
 
 
 def _in_object(cursor: "_Cursor", wrappers: Collection[str]) -> Iterator[Parsed]:
+    """A post may have a short list under such a key too, so that waits for the object's other keys."""
     line, is_wrapper = cursor.line, False
     fields: dict[str, Any] = {}
-    sources = []
+    sources, waiting = [], []
     cursor.take("{")
     while cursor.peek() != "}":
         key, key_source = cursor.value()
-        if key in wrappers and "text" not in fields and cursor.is_at_list_of_objects():
-            is_wrapper = True
-            yield from _in_array(cursor)
+        if key in wrappers and fields.keys().isdisjoint(_POST_FIELDS) and cursor.is_at_list_of_objects():
+            items = _in_array(cursor)
+            first = list(islice(items, _LONGEST_LIST_IN_A_POST + 1))
+            waiting.append(first)
+            fields[key] = [value for value, _, _ in first]
+            sources += [source for _, source, _ in first]
+            if len(first) > _LONGEST_LIST_IN_A_POST or sum(map(len, sources)) > MAX_LINE_CHARACTERS:
+                is_wrapper = True
+                yield from chain(*waiting, items)
+                waiting.clear()
         else:
             fields[str(key)], source = cursor.value()
             sources += [key_source, source]
     cursor.take("}")
-    if not is_wrapper:
+    if is_wrapper or (waiting and fields.keys().isdisjoint(_POST_FIELDS)):
+        yield from chain(*waiting)
+    else:
         yield fields, "".join(sources), line
 
 

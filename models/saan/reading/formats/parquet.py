@@ -11,7 +11,7 @@ from saan.arrow_types import decoded, with_leaves
 from saan.content.pictures.values import type_without_bytes, without_bytes
 from saan.errors import RowError, SaanError
 from saan.reading.files import InputFile
-from saan.uris import resolve
+from saan.reading.storage import open_seekable
 
 # Few, because each row may hold a photo of many megabytes.
 _ROWS_WITH_PICTURES = 16
@@ -87,8 +87,7 @@ class ParquetRows:
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
-        filesystem, path = resolve(self._file.location)
-        with filesystem.open_input_file(path) as source:
+        with open_seekable(self._file.location) as source:
             # With a buffer it reads page by page; without one, a whole column of a row group at once.
             # Spark's INT96 times reach the year 9999, and Arrow's nanoseconds do not.
             yield pq.ParquetFile(

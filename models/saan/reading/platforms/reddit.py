@@ -4,7 +4,7 @@ import html
 import re
 from typing import Any
 
-from saan.file_kinds import PICTURE_NAME
+from saan.file_kinds import PICTURE_NAME, VIDEO_NAME
 from saan.reading.platforms.platform import Content, Platform, Row, first, objects, scalar, strings, total
 from saan.uris import is_web_address, site_of
 
@@ -39,7 +39,8 @@ def _content(post: Row) -> Content:
     # Reddit's copy of another host's picture outlasts the original.
     is_original_best = is_picture and (site_of(url) == "i.redd.it" or not previews)
     content.pictures = _gallery(post) or ([url] if is_original_best else previews)
-    content.pictures += first(post, *(f"{video}.fallback_url" for video in _VIDEOS))
+    videos = first(post, *(f"{video}.fallback_url" for video in _VIDEOS))
+    content.pictures += videos or ([url] if VIDEO_NAME.search(url.partition("?")[0]) else [])
     is_own_page = url.endswith((scalar(post, "permalink") or url + "/", f"/gallery/{scalar(post, 'id')}"))
     if is_web_address(url) and not (is_picture or is_own_page or site_of(url) in _MEDIA_SITES):
         content.links.append(url)

@@ -4,7 +4,7 @@ from typing import Any
 
 from saan.content.pictures.values import picture_sources
 from saan.errors import RowError
-from saan.file_kinds import PICTURE_NAME
+from saan.file_kinds import PICTURE_NAME, VIDEO_NAME
 from saan.reading.cells import as_words
 from saan.reading.platforms.platform import Content, Platform, Row, objects, scalar, strings, total
 
@@ -31,10 +31,12 @@ def _content(message: Row) -> Content:
     ):
         content.links += strings(piece, "text" if piece.get("type") == "link" else "href")
     files, kind = _saved(message, "file"), scalar(message, "mime_type") or ""
-    if files and (kind.startswith("image/") or PICTURE_NAME.search(files[0])):
+    if kind.startswith("video/") or any(map(VIDEO_NAME.search, files)):
+        content.pictures += _saved(message, "thumbnail") + files
+    elif files and (kind.startswith("image/") or PICTURE_NAME.search(files[0])):
         content.pictures += files
     else:
-        content.pictures += _saved(message, "thumbnail") + (files if kind.startswith("video/") else [])
+        content.pictures += _saved(message, "thumbnail")
     return content
 
 

@@ -12,10 +12,11 @@ from more_itertools import always_iterable
 from pydantic import BaseModel, ValidationError
 
 from saan.errors import SaanError
-from saan.file_kinds import stem
+from saan.file_kinds import format_by_name, stem
 from saan.reading.columns import ROLES, Columns, Roles
 from saan.reading.files import SCORED_SUFFIX, InputFile, Listing
 from saan.reading.reader import PostFile
+from saan.reading.storage import escaped, open_seekable
 from saan.uris import is_uri, without_query, without_secrets
 
 METADATA_KEY = b"saan"
@@ -102,7 +103,8 @@ class Provenance(Scoring):
 
 def read_provenance(path: Path) -> Provenance | None:
     try:
-        return Provenance.model_validate_json((pq.read_schema(path).metadata or {})[METADATA_KEY])
+        with open_seekable(str(path)) as file:
+            return Provenance.model_validate_json((pq.read_schema(file).metadata or {})[METADATA_KEY])
     except (OSError, KeyError, pa.ArrowException, ValidationError):
         return None
 
@@ -113,26 +115,29 @@ def default_output(location: str) -> Path:
     folder = Path() if is_uri(location) and not location.startswith("file://") else path.parent
     if path.name in ("", ".."):
         folder, path = path.resolve().parent, path.resolve()
-    return folder / (stem(path.name) + SCORED_SUFFIX)
+    return folder / (stem(escaped(path.name)) + SCORED_SUFFIX)
+
+
+def is_json_lines(output: Path) -> bool:
+    return output.suffix.lower() in (".jsonl", ".ndjson")
 
 
 def is_one_file(output: Path) -> bool:
-    if output.suffix.lower() == ".parquet":
+    if output.suffix.lower() == ".parquet" or is_json_lines(output):
         if output.exists() and not output.is_file():
-            raise SaanError(f"{output} ends in .parquet but is not a regular file. Choose another -o.")
+            raise SaanError(f"{output} ends in {output.suffix} but is not a regular file. Choose another -o.")
         return True
-    if not output.is_dir() and (
-        output.exists() or output.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".pq")
-    ):
-        raise SaanError(f"-o must end in .parquet or name a folder, and {output} does neither.")
+    if not output.is_dir() and (output.exists() or format_by_name(output.name)):
+        raise SaanError(f"-o must end in .parquet or .jsonl, or name a folder, and {output} does neither.")
     return False
 
 
 def trial_file(output: Path) -> Path:
-    """Where a run with a limit writes: beside the output, if that is complete."""
+    """Where a run with a limit writes: beside the output, if that may be complete."""
     if not _is_complete(output):
         return output
-    return output.with_name(f"{stem(output.name).removesuffix('.scored')}.trial{SCORED_SUFFIX}")
+    suffix = ".scored.jsonl" if is_json_lines(output) else SCORED_SUFFIX
+    return output.with_name(f"{stem(output.name).removesuffix('.scored')}.trial{suffix}")
 
 
 def trial_part(part: Path) -> Path:
@@ -152,7 +157,7 @@ def without_own_files(listing: Listing, output: Path, record: Path) -> Listing:
     files = []
     for file in listing.files:
         if _is_at(file, output):
-            if not (file.found_in_folder and read_provenance(output)):
+            if not (file.found_in_folder and (read_provenance(output) or _holds_scored_lines(output))):
                 raise SaanError(f"{output} is one of the inputs. Choose another -o.")
         elif _is_at(file, record):
             if not (file.found_in_folder and _is_record(record)):
@@ -172,6 +177,12 @@ def _places(name: str) -> tuple[Path, Path]:
 
 def _is_at(file: InputFile, path: Path) -> bool:
     return not is_uri(file.location) and path.exists() and path.samefile(file.location)
+
+
+def _holds_scored_lines(path: Path) -> bool:
+    with path.open("rb") as file:
+        line = file.readline(2**24)
+    return b'"p_fake": ' in line and b'"repost_group": ' in line
 
 
 def _is_record(path: Path) -> bool:

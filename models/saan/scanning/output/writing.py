@@ -15,7 +15,8 @@ from saan.queueing.journal import Journal
 from saan.queueing.queue import ReviewQueue
 from saan.scanning import retries
 from saan.scanning.jobs import Job
-from saan.scanning.output.destination import METADATA_KEY, Provenance, Retry, Scoring, Source
+from saan.scanning.output.destination import METADATA_KEY, Provenance, Retry, Scoring, Source, is_json_lines
+from saan.scanning.output.json_lines import write_json_lines
 from saan.scanning.output.parts import MAX_TRIES, input_state
 from saan.scanning.output.record import Tally
 from saan.scanning.output.tables import OutputLayout, row_groups
@@ -43,7 +44,12 @@ class Writer:
 
     def write_file(self, path: Path, jobs: Sequence[Job]) -> None:
         layout = layout_for(jobs)
-        self._write(path, layout.schema, self._provenance(jobs, layout), self._tables(jobs, layout))
+        if is_json_lines(path):
+            with replacing(path) as partial:
+                write_json_lines(partial, self._tables(jobs, layout))
+            self.written.append(path)
+        else:
+            self._write(path, layout.schema, self._provenance(jobs, layout), self._tables(jobs, layout))
 
     def write_part(self, path: Path, job: Job, layout: OutputLayout, digest: str | None) -> None:
         state: dict[str, Any] = {}
@@ -81,7 +87,11 @@ class Writer:
         self, path: Path, schema: pa.Schema, provenance: Provenance, tables: Iterable[pa.Table]
     ) -> None:
         schema = schema.with_metadata({METADATA_KEY: provenance.model_dump_json()})
-        with replacing(path) as partial, pq.ParquetWriter(partial, schema, compression="zstd") as writer:
+        with (
+            replacing(path) as partial,
+            partial.open("wb") as file,
+            pq.ParquetWriter(file, schema, compression="zstd") as writer,
+        ):
             for table in row_groups(tables):
                 writer.write_table(table)
         self.written.append(path)
