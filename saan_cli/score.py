@@ -117,6 +117,7 @@ def _show_summary(record: dict[str, Any], output: Path) -> None:
     if_any = [
         ("Text only", record["status"]["text_only"]),
         ("Picture only", record["status"]["image_only"]),
+        ("Skipped, with nothing to score", record["status"].get("skipped")),
         *((f"Failed: {reason}", count) for reason, count in record["errors"].items()),
         *((f"Not understood in {name}", count) for name, count in record["values_unread"].items()),
         ("Tried again", record["rows_retried"]),

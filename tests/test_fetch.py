@@ -28,6 +28,7 @@ def site(serve, monkeypatch):
             hits[self.headers["User-Agent"]] += "agent" in self.path
             times.append(time.monotonic())
             status, headers = {
+                **{f"/dead/{n}.png": (302, {"Location": "/removed.png"}) for n in range(40)},
                 "/moved": (302, {"Location": "/a.png"}),
                 "/signed": (302, {"Location": "/b%2Fc?sig=%2F%3D"}),
                 "http://pictures.example/inward": (
@@ -49,7 +50,9 @@ def site(serve, monkeypatch):
                 for _ in range(100 if self.path == "/drip" else 0):
                     self.wfile.write(b"x")
                     time.sleep(0.1)
-                self.wfile.write(b"x" * 200_000 if self.path == "/huge" else png())
+                self.wfile.write(
+                    b"x" * 200_000 if self.path == "/huge" else png(int(self.path == "/removed.png"))
+                )
 
         def log_message(self, *_):
             pass
@@ -147,3 +150,14 @@ def test_a_proxy_is_used_and_private_targets_are_still_refused(score, site, monk
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     score([{"image": f"{url}/direct"}], *ALLOW)
     assert hits["/direct"] == 1
+
+
+def test_a_picture_to_which_many_addresses_redirect_is_missing_from_the_first_post_on(score, site):
+    url, _, _ = site
+    dead = [{"image": [f"{url}/dead/{n}.png"]} for n in range(40)]
+    between = [{"image": [f"{url}/{n}.png"]} for n in range(100)]
+    first = {"image": [f"{url}/dead/0.png", f"{url}/moved"]}
+    rows = score([first, dead[1], *between, *dead], *ALLOW)
+    assert all("placeholder" in row["error"] for row in (rows[1], *rows[-40:]))
+    assert (rows[0]["pictures_read"], rows[0]["picture_hash"]) == (1, rows[2]["picture_hash"])
+    assert column(score(dead[:2], *ALLOW), "status") == ["image_only"] * 2

@@ -172,7 +172,7 @@ def test_no_change_of_type_between_nights_loses_a_value(tmp_path_factory, nights
         shape = widen("null", value)
         array = pa.array([conform(value, shape)], arrow_type(shape))
         layout = OutputLayout([pa.schema({"x": array.type})], part_schemas(folder))
-        table = layout.join({"x": array}, [dict.fromkeys(SCORE_SCHEMA.names)])
+        [table] = layout.tables([(1, {"x": array})], iter([dict.fromkeys(SCORE_SCHEMA.names)]))
         pq.write_table(table, folder / f"{number}.scored.parquet")
     update_columns_file(folder)
     filled = [sum(value is not None for value in row.values()) for row in read(folder)]

@@ -322,3 +322,28 @@ def test_a_reach_or_a_time_that_is_not_understood_is_counted(score, tmp_path):
     assert [post.reach for post in posts_in(path, reach="views")] == [1_200_000] * 8 + [None] * 2
     score(path, "--reach-column", "views", "--time-column", "at")
     assert record_of(tmp_path / "out.parquet")["values_unread"] == {"views": 1, "at": 1}
+
+
+def test_a_service_message_is_skipped_and_never_queued(score, tmp_path):
+    rows = score(export(tmp_path, "telegram"), "--audit-share", 1)
+    assert [rows[-1][name] for name in ("status", "error", "needs_review")] == ["skipped", None, False]
+    assert record_of(tmp_path / "out.parquet")["status"]["failed"] == 0
+    assert "skipped" in saan("explain", tmp_path / "out.parquet", rows[-1]["id"])
+
+
+def test_a_cut_retweet_joins_the_one_whole_text_that_starts_so(score):
+    start = "The harbour office has confirmed tonight that a whale the size of a bus is stuck"
+    other = start.replace("whale", "squid")
+    texts = [
+        f"{start} in the lock https://t.co/a",
+        f"RT @a: {start} in th…",
+        f"RT @b: {start} in the lock htt…",
+        f"{start}… https://t.co/b",
+        f"{start.replace('bus', 'car')}…",
+        f"{start.replace('bus', 'car')} in the lock",
+        *(f"{other} {end}" for end in ("in the lock", "nowhere at all")),
+        f"RT @a: {other} …",
+    ]
+    groups = column(score([{"text": text} for text in texts]), "repost_group")
+    assert len(set(groups[:4])) == 1
+    assert len(set(groups[3:])) == 6

@@ -23,6 +23,6 @@ REASONS = {
     "model_unfit": Reason("unfamiliar to the model", "unfit", True),
     "failed": Reason("could not be read", "status = 'failed'", True),
     "next_likeliest": Reason("next most suspect", None),
-    "audit": Reason("random spot check", "draw < :audit"),
+    "audit": Reason("random spot check", "draw < :audit AND status != 'skipped'"),
 }
 SIDE_REASONS = tuple(name for name, reason in REASONS.items() if reason.can_be_skipped)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saan.content.pictures.fingerprints import are_copies, as_levels
+from saan.queueing.cut_texts import join_cut_texts
 
 # Pictures come in order of brightness, so a copy's original is among the latest.
 _PICTURES_COMPARED = 256
@@ -36,6 +37,7 @@ class _Leader(NamedTuple):
 
 def find_groups(database: sqlite3.Connection) -> None:
     """Fills the table `members` with each result's group, and a number in 0..1 drawn for that group."""
+    join_cut_texts(database)
     database.execute("DROP TABLE IF EXISTS members")
     database.execute("CREATE TABLE members (file, row, name, draw, PRIMARY KEY (file, row)) WITHOUT ROWID")
     database.executemany("INSERT INTO members VALUES (?, ?, ?, ?)", _members(database))

@@ -30,6 +30,9 @@ class Result(NamedTuple):
     # Those of the pictures that were read, joined.
     fingerprints: bytes | None = None
     claim: bytes | None = None
+    # See cut_texts.py.
+    opening: str | None = None
+    is_cut: bool = False
     reach: float | None = None
     unfit: bool = False
     # A JSON list; see match_columns.py for this and the fields below.

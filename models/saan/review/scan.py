@@ -58,6 +58,7 @@ class Origin:
 class Scores:
     """A row's score columns. Those with defaults are missing from the files of saan 0.1."""
 
+    status: str
     predicted_label: str | None
     p_fake: float | None
     error: str | None

@@ -71,6 +71,8 @@ def score_sentences(findings: Findings) -> list[str]:
     post = findings.post
     if post.scores.error:
         return [f"It could not be read, and so has no score ({post.scores.error})."]
+    if post.scores.status == "skipped":
+        return ["It was skipped, since it has nothing to score."]
     if post.scores.p_fake is None:
         return ["It has no score, since the model was not trained on posts of its kind."]
     sentences = [_verdict(post.scores.p_fake, post), *_questions(findings)]

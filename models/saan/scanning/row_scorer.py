@@ -19,11 +19,13 @@ from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
 from saan.inference.post_classifier import PostClassifier, Score
 from saan.inference.scripts import is_unfit
+from saan.queueing.cut_texts import opening_of
 from saan.queueing.match_columns import result_fields
 from saan.queueing.results import Result
-from saan.reading.posts import Post
+from saan.reading.posts import NO_CONTENT, Post
 from saan.scanning.banks import open_matcher
 from saan.scanning.jobs import Usage
+from saan.scanning.placeholders import without_placeholders
 
 
 class RowScorer:
@@ -45,6 +47,14 @@ class RowScorer:
 
     def results(self, posts: Iterable[tuple[int, int, Post]]) -> Iterator[list[Result]]:
         """`posts` gives each post with its file's number and its row."""
+        access = self.classifier.encoder.runtime.access
+        return (
+            without_placeholders(self._results, posts, access.redirects)
+            if access.fetch_urls
+            else self._results(posts)
+        )
+
+    def _results(self, posts: Iterable[tuple[int, int, Post]]) -> Iterator[list[Result]]:
         places = deque[tuple[int, int]]()
 
         def remember_places() -> Iterator[Post]:
@@ -70,12 +80,15 @@ class RowScorer:
         return [_with_verdict(*each) for each in zip(results, posts, verdicts, strict=True)]
 
     def _result(self, file: int, row: int, post: EncodedPost, score: Score) -> Result:
+        if score.error and score.error.reason == NO_CONTENT:
+            return Result(file, row, "skipped")
         if score.error:
             return Result(
                 file, row, "failed", error=storable(str(score.error)), retryable=score.error.retryable
             )
         hashes = [place.key.hex() if isinstance(place, Encoded) else None for place in post.places]
         problems = [f"{n}: {place}" for n, place in enumerate(post.places, 1) if isinstance(place, RowError)]
+        opening, is_cut = opening_of(post.post.text)
         return Result(
             file,
             row,
@@ -91,6 +104,8 @@ class RowScorer:
             picture_text=post.picture_text,
             fingerprints=b"".join(map(fingerprint_of, post.pictures)) or None,
             claim=claim_of(post.post.text),
+            opening=opening,
+            is_cut=is_cut,
             reach=post.post.reach,
             unfit=score.p_fake is None or is_unfit(post.cleaned_text, self.classifier.model.settings.config),
         )

@@ -1,6 +1,8 @@
 """Where the operator lets pictures come from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from saan.content.pictures.redirects import Redirects
 
 
 @dataclass(frozen=True)
@@ -10,3 +12,4 @@ class PictureAccess:
     allow_private_urls: bool = False
     fetch_seconds: float = 30
     user_agent: str | None = None
+    redirects: Redirects = field(default_factory=Redirects, init=False, repr=False, compare=False)

@@ -34,8 +34,13 @@ _BYTES_IN_A_DEADLINE = 2**20
 def fetch(url: str, access: PictureAccess) -> bytes:
     """The picture at the URL. The deadline covers every attempt, redirect and wait."""
     body = io.BytesIO()
-    _run(_Transfer(body, check_size, access), url)
-    return body.getvalue()
+    final_url = _run(_Transfer(body, check_size, access), url)
+    picture = body.getvalue()
+    if final_url:
+        access.redirects.note(url, final_url, picture)
+    if problem := access.redirects.problem(url):
+        raise problem
+    return picture
 
 
 def download(url: str, file: BinaryIO, most_bytes: int, access: PictureAccess) -> None:
@@ -48,7 +53,7 @@ def download(url: str, file: BinaryIO, most_bytes: int, access: PictureAccess) -
     _run(_Transfer(file, check, access, renews_deadline=True), url)
 
 
-def _run(transfer: "_Transfer", url: str) -> str:
+def _run(transfer: "_Transfer", url: str) -> str | None:
     try:
         return asyncio.run(transfer.run(_ESCAPED_AMPERSAND.sub("&", url)))
     except TimeoutError as error:
@@ -72,12 +77,12 @@ class _Transfer:
     access: PictureAccess
     renews_deadline: bool = False
 
-    async def run(self, url: str) -> str:
-        """Returns the address from which the body came in the end."""
+    async def run(self, url: str) -> str | None:
+        """Returns the address to which it was redirected, if it was."""
         async with asyncio.timeout(self.access.fetch_seconds) as deadline:
             return await self._attempts(url, deadline)
 
-    async def _attempts(self, url: str, deadline: asyncio.Timeout) -> str:
+    async def _attempts(self, url: str, deadline: asyncio.Timeout) -> str | None:
         headers = {"User-Agent": self.access.user_agent or _own_name(), "Accept-Encoding": "identity"}
         for attempt in range(_ATTEMPTS):
             wait = 0.5 * 2**attempt
@@ -85,7 +90,7 @@ class _Transfer:
                 async with _final_response(url, headers, self.access.allow_private_urls) as response:
                     if response.status == 200:
                         await self._read_capped(response, deadline)
-                        return str(response.url)
+                        return None if response.url == exact_url(url) else str(response.url)
                     problem = f"HTTP {response.status}"
                     if response.status not in _RETRYABLE_STATUSES:
                         raise RowError("picture download was refused", problem)

@@ -11,7 +11,6 @@ from more_itertools import chunked
 from saan.inference.decision_rule import DecisionRule
 from saan.probabilities import SCORE_BINS, score_histogram
 from saan.queueing.results import SCORE_SCHEMA
-from saan.reading.posts import NO_CONTENT
 from saan.scanning.jobs import ONLY_LINKS
 
 
@@ -52,7 +51,7 @@ class Tally:
         rows, scored = self._statuses.total(), int(self._histogram.sum())
         # One URL that stays down is not a run in which every row fails.
         rows_in_files = rows - self._retried + self._in_retried_parts
-        failed = self._statuses["failed"] - self._errors[ONLY_LINKS] - self._errors[NO_CONTENT]
+        failed = self._statuses["failed"] - self._errors[ONLY_LINKS]
         return {
             "rows": rows,
             "status": dict(self._statuses),
@@ -81,7 +80,7 @@ def problems(record: dict[str, Any], max_failed: float) -> list[str]:
     found = [*record["files_broken"], *record["files_unread"]]
     if record["share_failed"] > max_failed:
         errors = Counter(record["errors"])
-        del errors[ONLY_LINKS], errors[NO_CONTENT]
+        del errors[ONLY_LINKS]
         [(reason, count)] = errors.most_common(1)
         found.append(f"{errors.total():,} of {record['rows']:,} rows failed ({count:,}: {reason}).")
     return found
