@@ -18,15 +18,18 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import fs
 
 from making import column, png, read, record_of, saan, write
 from saan import TableScorer, load_model
 from saan.errors import RowError, SaanError
 from saan.file_kinds import zstd
 from saan.inference.options import ScoreOptions
+from saan.reading import storage
 from saan.reading.columns import Columns, Roles
-from saan.reading.files import find_files
+from saan.reading.files import InputFile, find_files
 from saan.reading.formats import json_document
+from saan.reading.formats.jsonl import JsonLines
 from saan.reading.labelled import read_labelled
 from saan.reading.options import LabelValues, ReadOptions
 from saan.reading.reader import PostFile
@@ -432,3 +435,21 @@ def test_a_table_with_removed_files_is_refused_by_name(score, tmp_path, marker, 
     write(tmp_path / "t/data/0.parquet", POSTS)
     write(tmp_path / "t" / marker, b"{}")
     assert name in score(tmp_path / "t", code=1)
+
+
+def test_an_object_is_read_in_large_pieces(monkeypatch):
+    reads = []
+
+    class Counting(io.BytesIO):
+        def read(self, size=-1):
+            reads.append(size)
+            return super().read(size)
+
+    class Store(fs.FSSpecHandler):
+        def open_input_stream(self, path):
+            return pa.PythonFile(Counting(LINES * 10_000), "r")
+
+    monkeypatch.setattr(storage, "resolve", lambda location: (fs.PyFileSystem(Store(None)), "p.jsonl"))
+    file = InputFile("s3://posts/p.jsonl", "p.jsonl", 10_000 * len(LINES), 0, False, "jsonl")
+    assert sum(1 for _ in JsonLines(file)) == 10_000 * len(POSTS)
+    assert 0 < len(reads) < 5

@@ -1,5 +1,6 @@
 """A platform's export needs no options, and gives the whole of each post."""
 
+import copy
 import json
 import re
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ import pytest
 from making import column, png, read, record_of, saan, write
 from saan.content.text import clean_text
 from saan.errors import SaanError
-from saan.reading.columns import Columns
+from saan.reading.columns import Columns, Roles
 from saan.reading.files import find_files
 from saan.reading.formats import records
 from saan.reading.labelled import read_labelled
@@ -249,15 +250,28 @@ def test_an_apis_pages_are_read_as_their_posts(tmp_path, indent):
         "includes": {"tweets": [original], "media": [{"media_key": "3_1", "url": "a.png"}]},
     }
     reddit = {"kind": "Listing", "data": {"children": [{"kind": "t3", "data": SUBMISSION | {"id": "2"}}]}}
-    feed = {"feed": [{"post": {"uri": "2", "record": {"text": WHALE}, "embed": IMAGES}}]}
+    feed = {"feed": [{"post": {"uri": "at://2", "record": {"text": WHALE}, "embed": IMAGES}}]}
     for page in (x, reddit, feed):
-        path = write(
-            tmp_path / "pages.json",
-            (json.dumps(page, indent=indent or 0 if page is feed else indent) + "\n").encode() * 2,
-        )
-        assert [(post.id, post.text, post.pictures) for post in posts_in(path)] == [
-            ("2", WHALE, ("a.png",))
-        ] * 2
+        posts = posts_in(write(tmp_path / "pages.json", f"{json.dumps(page, indent=indent)}\n".encode() * 2))
+        assert [(post.id[-1], post.text, post.pictures) for post in posts] == [("2", WHALE, ("a.png",))] * 2
+
+
+def places_in(node):
+    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+        yield node, key
+        yield from places_in(node[key])
+
+
+@pytest.mark.parametrize("platform", POSTS)
+def test_no_value_of_another_type_breaks_a_reader(platform):
+    for row, *_ in copy.deepcopy(POSTS[platform]):
+        for node, key in list(places_in(row)):
+            sound = node[key]
+            for node[key] in (None, True, -1, 1e400, "", "[", "http://[", [], [[1], None], {}, {"text": {}}):
+                post = Roles(platform=platform).post(row)
+                assert isinstance(post.text, str | None)
+                assert all(isinstance(address, str) for address in (*post.pictures, *post.links))
+            node[key] = sound
 
 
 def test_jetstreams_events_name_their_pictures_by_hash(tmp_path):

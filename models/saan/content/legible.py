@@ -34,7 +34,7 @@ def legible(text: str) -> str:
     # Only ASCII space is stripped: the last byte of a misdecoded letter can look like another kind.
     text = text.strip(string.whitespace)[:_MAX_MARKUP]
     if _IS_HTML.search(text):
-        text = _TextOfHtml(text).text
+        text = text_of_html(text)
     text = ftfy.fix_text(text[:_MAX_CHARACTERS], unescape_html=True)
     return without_lookalikes(_NOT_ASCII.sub(lambda found: _unstyled(found[0]), _UNREAD.sub("", text)))
 
@@ -47,6 +47,10 @@ def _unstyled(character: str) -> str:
     if styled := _STYLED_NAME.search(unicodedata.name(character, "")):
         return styled[1].lower() if "SMALL" in styled[0] else styled[1]
     return character
+
+
+def text_of_html(markup: str) -> str:
+    return _TextOfHtml(markup[:_MAX_MARKUP]).text
 
 
 class _TextOfHtml(HTMLParser):

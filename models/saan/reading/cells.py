@@ -57,6 +57,8 @@ def _is_piece(value: Any) -> bool:
 
 def as_strings(value: Any) -> tuple[str, ...]:
     """Links or hashes, which hold no spaces: as a list, as JSON text, or as pandas writes a list."""
+    if value is None:
+        return ()
     if isinstance(value := from_json_text(value), list):
         return tuple(found for item in value for found in as_strings(item))
     text = "" if isinstance(value, dict) else as_text(value) or ""
@@ -67,6 +69,8 @@ def as_strings(value: Any) -> tuple[str, ...]:
 
 def as_count(value: Any) -> float | None:
     """Also as a spreadsheet or an app shows it: "1,200", "1,2E+06" or "1.2M"."""
+    if value is None:
+        return None
     with suppress(TypeError, ValueError, OverflowError):
         count = _spelt_count(value.strip().casefold()) if isinstance(value, str) else float(value)
         return count if 0 <= count < math.inf else None

@@ -16,6 +16,8 @@ from saan.reading.posts import NO_CONTENT, Check, Post
 from saan.reading.times import LAST_SECOND, as_time
 
 ROLES = ("id", "text", "image", "label", "event", "reach", "url", "link", "time")
+_CHECK_ROLES = ("date", "publisher", "title", "rating")
+_NO_CHECK = Check()
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Roles:
             error=error,
             links=links,
             pdq=as_strings(values.get("pdq")),
-            check=_check(values),
+            check=_NO_CHECK if values.keys().isdisjoint(_CHECK_ROLES) else _check(values),
             time=as_time(values.get("time")),
         )
 

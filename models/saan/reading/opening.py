@@ -43,5 +43,6 @@ def open_rows(
 
 def _names_part_of_a_page(columns: Columns) -> bool:
     return any(
-        name.startswith(("data.", "includes.")) for name in columns.named("text") + columns.named("image")
+        name.startswith(("data.", "includes.", "posts.", "feed."))
+        for name in columns.named("text") + columns.named("image")
     )

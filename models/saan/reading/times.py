@@ -12,6 +12,7 @@ LAST_SECOND = time(23, 59, 59)
 # Counts since 1970 in seconds, or in thousandths, millionths or billionths, from 1973 on.
 _EPOCH_COUNT = re.compile(r"\d{9,19}(\.\d*)?")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}")
+_DOTTED = re.compile(r"\d\d?\.\d\d?\.")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 # What a spelling leaves open differs between its readings with these two.
 _FILLERS = datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1)
@@ -42,10 +43,11 @@ def _parsed(text: str) -> date | None:
         return date.fromisoformat(text) if _DAY.fullmatch(text) else datetime.fromisoformat(text)
     if len(text) > _LONGEST_SPELLING or not (year := _YEAR.search(text)):
         return None
-    # After a year comes the month, but 03/04/2027 is in March or in April.
+    # After a year comes the month, and dots put the day first. But 03/04/2027 is in March or in April.
+    orders = (False, False) if year.start() == 0 else (bool(_DOTTED.match(text)), True)
     first, second = (
-        parser.parse(text, default=filler, dayfirst=day_first and year.start() > 0, tzinfos=_offset)
-        for filler, day_first in zip(_FILLERS, (False, True), strict=True)
+        parser.parse(text, default=filler, dayfirst=day_first, tzinfos=_offset)
+        for filler, day_first in zip(_FILLERS, orders, strict=True)
     )
     if first.date() != second.date():
         return None

@@ -38,7 +38,7 @@ def picture_sources(value: Any) -> tuple[bytes | str | RowError, ...]:
 
 def _joined_addresses(cell: str) -> list[str]:
     """A URL may hold commas and a path spaces, so a cell is cut only where one plainly ends."""
-    if len(cell) > _LONGEST_LIST or _is_data_uri(cell):
+    if len(cell) > _LONGEST_LIST or not _GAP.search(cell) or _is_data_uri(cell):
         return []
     if is_web_address(cell.lstrip()):
         return [url for url in _BEFORE_URL.split(cell.strip().rstrip(",;|")) if url]

@@ -70,6 +70,10 @@ def _event(did: str | None, commit: Row) -> dict[str, Any]:
     return content.values() | {"id": address, "time": scalar(commit, "record.createdAt")}
 
 
+def posts_in_answer(answer: Row) -> list[Row]:
+    return [*objects(answer, "posts"), *objects(answer, "feed")]
+
+
 BLUESKY = Platform(
     marks=(
         ("uri", "record.text"),

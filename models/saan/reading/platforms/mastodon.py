@@ -4,6 +4,7 @@ import html
 import re
 from typing import Any
 
+from saan.content.legible import text_of_html
 from saan.reading.platforms.platform import Content, Platform, Row, first, objects, scalar, strings, total
 
 _ANCHOR = re.compile(r"<a\s[^<>]*>")
@@ -27,13 +28,12 @@ def _read(row: Row) -> dict[str, Any]:
 
 def _content(status: Row) -> Content:
     markup = _QUOTE_NOTE.sub("<p>", scalar(status, "content") or "")
-    warning, title = (
-        [html.escape(text, quote=False) for text in strings(status, name)]
-        for name in ("spoiler_text", "card.title")
-    )
+    # A deleted status comes with its source in place of its content.
+    words = [text_of_html(markup)] if markup else strings(status, "text")
+    texts = [*strings(status, "spoiler_text"), *words, *strings(status, "card.title")]
     anchors = (anchor for anchor in _ANCHOR.findall(markup) if not _MENTION_OR_TAG.search(anchor))
     links = [html.unescape(address) for anchor in anchors for address in _ADDRESS.findall(anchor)]
-    content = Content([*warning, markup, *title], links=links + strings(status, "card.url"))
+    content = Content(texts, links=links + strings(status, "card.url"))
     for media in objects(status, "media_attachments"):
         if media.get("type") in ("video", "gifv"):
             content.pictures += first(media, "preview_url") + first(media, "url", "remote_url")
