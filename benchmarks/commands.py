@@ -26,14 +26,14 @@ class Run:
 
 def run(*command: object, **environment: object) -> Run:
     variables = os.environ | {name: str(value) for name, value in environment.items()}
-    start, cpu_start = time.perf_counter(), _cpu_seconds_of_children()
+    start, cpu_start = time.perf_counter(), cpu_seconds_of_children()
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=variables)
     if done.returncode:
         raise SystemExit(f"{command} failed:\n{done.stderr}")
-    return Run(time.perf_counter() - start, done.stdout, _cpu_seconds_of_children() - cpu_start)
+    return Run(time.perf_counter() - start, done.stdout, cpu_seconds_of_children() - cpu_start)
 
 
-def _cpu_seconds_of_children() -> float:
+def cpu_seconds_of_children() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 

@@ -4,13 +4,17 @@ import json
 import sqlite3
 from contextlib import closing
 
+import cv2
 import pytest
 from PIL import Image, ImageOps
 
 from browsing import chromium, page_of, visits
 from filming import video
 from making import ROOT, column, encoded, read, saan, write
-from saan.bank.signals.pictures import Pictures
+from saan.bank.signals.pictures import DEFAULT_THRESHOLD, Pictures
+from saan.content.pictures.alignment import Landmarks, align
+from saan.content.pictures.overlay import shared_detail
+from saan.content.video.motion import moved_towards
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +54,18 @@ def test_real_copies_of_a_video_are_found_and_videos_of_one_kind_kept_apart(data
     rows = score([{"image": clip(name)} for name in expected], "--bank", bank)
     assert column(rows, "match_id") == list(expected.values())
     assert rows[1]["match_score"] == 1
+
+
+def test_a_still_from_between_the_frames_of_a_moving_camera_is_found(data):
+    clip = cv2.VideoCapture(str(data / "video/chair-orig-22-sd-bar.mp4"))
+    frames = [clip.read()[1] for _ in range(242)]
+    known, seen = (
+        cv2.cvtColor(cv2.resize(frames[n], (224, 336), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
+        for n in (240, 238)
+    )
+    transform = align(Landmarks.find(known, 250), Landmarks.find(seen, 400)).transform
+    moved = moved_towards(known, seen, transform)
+    assert shared_detail(known, seen, transform) < DEFAULT_THRESHOLD < shared_detail(moved, seen, transform)
 
 
 def test_a_still_finds_its_video_also_after_an_upgrade_and_until_it_is_removed(add, score, monkeypatch):

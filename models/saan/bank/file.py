@@ -30,6 +30,7 @@ _TABLES = f"""
     CREATE TABLE pictures (hash TEXT PRIMARY KEY, pdq TEXT, jpeg BLOB);
     -- A video's first frame is stored as the picture with the video's hash. These are its others.
     CREATE TABLE frames (video TEXT, picture TEXT, PRIMARY KEY (video, picture)) WITHOUT ROWID;
+    CREATE INDEX videos_of_frame ON frames (picture);
     CREATE TABLE entry_pictures (picture TEXT, entry INTEGER, PRIMARY KEY (picture, entry)) WITHOUT ROWID;
     -- What a signal stores of one part, however many entries have it.
     CREATE TABLE items (

@@ -89,6 +89,11 @@ class Bank:
         rows = self.database.execute("SELECT picture FROM frames WHERE video = ?", (video,))
         return [picture for (picture,) in rows]
 
+    def is_frame(self, picture: str) -> bool:
+        return bool(
+            self._value("SELECT 1 FROM frames WHERE video = ? OR picture = ? LIMIT 1", picture, picture)
+        )
+
     def pdq(self, picture: str) -> str | None:
         """Empty for a picture of too little detail, and None for one from a bank of format 1 or 2."""
         return self._value("SELECT pdq FROM pictures WHERE hash = ?", picture)

@@ -14,6 +14,7 @@ from saan.bank.store import Bank, Item
 from saan.bank.stored_pictures import decoded
 from saan.content.pictures.alignment import Alignment, Landmarks, align
 from saan.content.pictures.overlay import edge_to_edge, shared_detail
+from saan.content.video.motion import moved_towards
 from saan.encoders.clip_image import ClipImage
 from saan.encoders.encoder import Output
 from saan.encoders.features import EncodedPost
@@ -33,6 +34,7 @@ _TRIED_MIRRORED = 3
 _LEAST_COSINE = 0.5
 # From here a picture is also tried edge to edge, since a smooth one has no corners.
 _NEAR_COSINE = 0.9
+_SURE = 0.9
 _PICTURES_FOR_WHITENING = 4000
 
 cv2.setNumThreads(1)  # The encoders have the cores.
@@ -160,7 +162,12 @@ def _best_aligned(poses: Sequence[_Pose], seen: Landmarks) -> list[tuple[_Pose, 
 
 def _overlaid(aligned: Sequence[tuple[_Pose, Alignment]], seen: np.ndarray) -> Iterator[Hit]:
     for pose, alignment in aligned:
-        yield Hit(pose.item.number, shared_detail(pose.pixels, seen, alignment.transform))
+        score = shared_detail(pose.pixels, seen, alignment.transform)
+        if score < _SURE and pose.bank.is_frame(pose.item.key.hex()):
+            # A still mostly falls between two known frames, and the camera has moved.
+            moved = moved_towards(pose.pixels, seen, alignment.transform)
+            score = max(score, shared_detail(moved, seen, alignment.transform))
+        yield Hit(pose.item.number, score)
 
 
 def _embedding(picture: Part) -> np.ndarray:

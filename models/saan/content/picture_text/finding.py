@@ -40,7 +40,7 @@ def find_lines(pixels: np.ndarray, detector: Detector) -> list[Line]:
 
 def _has_plain_ground(pixels: np.ndarray) -> bool:
     grey = cv2.cvtColor(cv2.resize(pixels, (128, 128), interpolation=cv2.INTER_NEAREST), cv2.COLOR_BGR2GRAY)
-    is_flat = cv2.absdiff(grey[1:, 1:], grey[:-1, :-1]) <= 1
+    is_flat = grey[1:, 1:] == grey[:-1, :-1]
     return bool(is_flat.mean() > _PLAIN_SHARE)
 
 

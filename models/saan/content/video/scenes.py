@@ -31,7 +31,7 @@ def covering_frames(samples: Iterable[Sample], dense: bool) -> list[Frame]:
     if not frames:
         raise RowError("video has only blank frames")
     length = frames[-1].seconds
-    most = min(32 + 4 * length, MAX_KNOWN_FRAMES) if dense else min(12 + length / 5, MAX_FRAMES)
+    most = min(32 + 4 * length, MAX_KNOWN_FRAMES) if dense else min(8 + length / 5, MAX_FRAMES)
     return [frames[index] for index in _representatives(np.array(thumbnails, np.float32), round(most))]
 
 
