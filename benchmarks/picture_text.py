@@ -6,6 +6,7 @@ import textwrap
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from unittest import mock
 
 import click
 import numpy as np
@@ -18,6 +19,7 @@ import workloads
 from commands import SAAN, print_row, run
 from drawing import screenshot
 from edits import jpeg
+from saan.encoders.extraction import Extractor
 from workloads import Row
 
 # The reader's settings were chosen on these first memes.
@@ -84,11 +86,17 @@ def measure_cost(bank: Path, tweets: list[dict]) -> None:
 
 
 def measure_politifact(bank: Path, tweets: list[dict]) -> None:
-    """The set has no pictures, only what its authors' OCR read in them. That is drawn, and read again."""
-    posts = [{"text": tweet["text"], "image": poster(tweet["picture_text"])} for tweet in tweets]
-    for picture_text in (False, True):
-        right = are_right(scan(bank, posts, picture_text=picture_text), [tweet["checks"] for tweet in tweets])
-        print_row(f"PolitiFact tweets given their check, words read: {picture_text}", right.mean())
+    """The set has no pictures, only what its authors' OCR read in them. A tenth is drawn, and read again."""
+    answers = [tweet["checks"] for tweet in tweets]
+    captions = are_right(scan(bank, [{"text": tweet["text"]} for tweet in tweets]), answers)
+    blank = jpeg(Image.new("RGB", (8, 8)))
+    posts = [{"text": tweet["text"], "image": blank + tweet["picture_text"].encode()} for tweet in tweets]
+    with mock.patch.object(Extractor, "words", lambda _, key, picture: picture[len(blank) :].decode()):
+        given = are_right(scan(bank, posts), answers)
+    print_row("PolitiFact: captions alone, with the authors' words", captions.mean(), given.mean())
+    posts = [{"text": tweet["text"], "image": poster(tweet["picture_text"])} for tweet in tweets[::10]]
+    drawn = are_right(scan(bank, posts), answers[::10])
+    print_row("A tenth: with the authors' words, with those drawn", given[::10].mean(), drawn.mean())
 
 
 def poster(words: str) -> bytes:

@@ -78,6 +78,15 @@ def test_a_still_finds_its_video_also_after_an_upgrade_and_until_it_is_removed(a
     assert [rows_in(bank, table) for table in ("pictures", "frames", "entry_pictures", "items")] == [0] * 4
 
 
+def test_videos_that_share_only_an_end_card_are_no_copies(add, score):
+    known = slides("coffee", "coffee", "rocket", "coffee", "astronaut")
+    bank = add([{"id": "film", "image": known, "label": "fake"}])
+    films = [
+        slides("space-cup", "space-cup", middle, "space-cup", "astronaut") for middle in ("cat", "rocket")
+    ]
+    assert column(score([{"image": film} for film in films], "--bank", bank), "match_id") == [None, "film"]
+
+
 def test_only_the_very_same_video_is_cleared(add, score):
     film = slides("coffee", "rocket")
     bank = add([{"id": "film", "text": "look", "image": film, "label": "real"}])

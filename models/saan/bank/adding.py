@@ -141,11 +141,15 @@ class _Adder:
         def is_stored(data: bytes) -> bool:
             # Banks of formats 1 and 2 hold only the first frame of an animation.
             return bool(
-                self._bank.frames(hashes[data]) if has_frames(data) else self._bank.jpeg(hashes[data])
+                self._bank.is_frame(hashes[data]) if has_frames(data) else self._bank.jpeg(hashes[data])
             )
 
         def copy_of(data: bytes) -> StoredPicture:
-            return stored_video(self._describer.frames(data)) if has_frames(data) else stored_picture(data)
+            return (
+                stored_video(hashes[data], self._describer.frames(data))
+                if has_frames(data)
+                else stored_picture(data)
+            )
 
         loaded = _each(load, (source for post in posts for source in post.sources), CONCURRENT_DOWNLOADS)
         hashes = {data: picture_key(data).hex() for data in loaded.values() if isinstance(data, bytes)}

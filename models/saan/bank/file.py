@@ -28,8 +28,8 @@ _TABLES = f"""
     CREATE INDEX entries_of_check ON entries (checked_page) WHERE checked_page IS NOT NULL;
     CREATE INDEX ended_entries ON entries (until) WHERE until IS NOT NULL;
     CREATE TABLE pictures (hash TEXT PRIMARY KEY, pdq TEXT, jpeg BLOB);
-    -- A video's first frame is stored as the picture with the video's hash. These are its others.
-    CREATE TABLE frames (video TEXT, picture TEXT, PRIMARY KEY (video, picture)) WITHOUT ROWID;
+    -- A video's first frame is stored as the picture with the video's hash.
+    CREATE TABLE frames (video TEXT, picture TEXT, may_be_bumper, PRIMARY KEY (video, picture)) WITHOUT ROWID;
     CREATE INDEX videos_of_frame ON frames (picture);
     CREATE TABLE entry_pictures (picture TEXT, entry INTEGER, PRIMARY KEY (picture, entry)) WITHOUT ROWID;
     -- What a signal stores of one part, however many entries have it.

@@ -50,7 +50,10 @@ class Matcher:
         hoax_links = set()
         for search, signal_hits in zip(self._searches, hits, strict=True):
             for part, hit in sorted(signal_hits, key=lambda pair: -pair[1].score):
-                where = (part.picture, part.seconds, self._entry_picture(part, hit))
+                entry_picture = self._entry_picture(part, hit)
+                if entry_picture and self._are_bumpers(part, entry_picture, post):
+                    continue
+                where = (part.picture, part.seconds, entry_picture)
                 for entry in self._entries_of(hit.item):
                     match = Match(search.signal.name, entry, hit.score, part.name, *where)
                     best.setdefault((match.kind, entry.number), match)
@@ -62,6 +65,12 @@ class Matcher:
 
     def _entry_picture(self, part: Part, hit: Hit) -> str | None:
         return self._bank.items([hit.item])[0].key.hex() if part.name == "picture" else None
+
+    def _are_bumpers(self, part: Part, entry_picture: str, post: EncodedPost) -> bool:
+        """Different videos that share only an opening or an end card are no copies."""
+        if not part.may_be_bumper or any(file.key.hex() == entry_picture for file in post.pictures):
+            return False
+        return self._bank.may_be_bumper(entry_picture)
 
     def _is_repeat(self, post: EncodedPost, claim: bytes, hoax_links: set[str], entry: Entry) -> bool:
         """Whether all of the post is in the entry: anything added to a real picture is unchecked."""
@@ -87,7 +96,7 @@ class Matcher:
         for known in entry.pictures:
             if known == name:
                 yield known
-            elif self._bank.frames(known) or self._bank.frames(name):
+            elif self._bank.is_frame(known) or self._bank.is_frame(name):
                 continue  # A video may differ from another anywhere between its frames.
             elif are_plain_copies(self._fingerprint(known), given or self._fingerprint(name)):
                 yield known

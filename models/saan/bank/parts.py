@@ -1,9 +1,11 @@
 """The parts of an encoded post, as signals take them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from saan.content.links import pages_linked
 from saan.content.text import claim_of
+from saan.content.video.bumpers import may_be_bumper
 from saan.encoders.features import Encoded, EncodedPost, Features
 
 
@@ -19,6 +21,7 @@ class Part:
     # The place of its picture in the post, from 1; and its time, in a video.
     picture: int | None = None
     seconds: float | None = None
+    may_be_bumper: bool = False
 
 
 def wordings(post: EncodedPost) -> list[Part]:
@@ -49,10 +52,15 @@ def links(post: EncodedPost) -> list[Part]:
 
 
 def pictures(post: EncodedPost) -> list[Part]:
+    files = ((place, file) for place, file in enumerate(post.places, 1) if isinstance(file, Encoded))
+    return [part for place, file in files for part in _stills(file, place)]
+
+
+def _stills(file: Encoded, place: int) -> Iterator[Part]:
     """A video's first frame goes under the key of the file, so that the very same file is an exact match."""
-    return [
-        Part("picture", still.key if number else file.key, "", still.features, place, still.seconds)
-        for place, file in enumerate(post.places, 1)
-        if isinstance(file, Encoded)
-        for number, still in enumerate(file.stills)
-    ]
+    times = [frame.seconds or 0 for frame in file.frames]
+    for number, still in enumerate(file.stills):
+        at_an_end = still.seconds is not None and may_be_bumper(still.seconds, times)
+        yield Part(
+            "picture", still.key if number else file.key, "", still.features, place, still.seconds, at_an_end
+        )

@@ -53,7 +53,7 @@ class Reviser:
         self.bank.put_picture(picture, copy.jpeg, copy.pdq)
         for frame, frame_copy in copy.frames.items():
             self._put_copy(frame, frame_copy)
-            self.bank.put_frame(picture, frame)
+            self.bank.put_frame(picture, frame, frame_copy.may_be_bumper)
 
     def _merged(self, entry: Entry, earlier: Sequence[Entry]) -> Entry:
         """The new verdict, with the name, pictures and link that the post had."""

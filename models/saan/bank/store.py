@@ -87,12 +87,13 @@ class Bank:
     def frames(self, video: str) -> list[str]:
         """The hashes of a video's stored frames, less the first. A picture has none."""
         rows = self.database.execute("SELECT picture FROM frames WHERE video = ?", (video,))
-        return [picture for (picture,) in rows]
+        return [picture for (picture,) in rows if picture != video]
 
     def is_frame(self, picture: str) -> bool:
-        return bool(
-            self._value("SELECT 1 FROM frames WHERE video = ? OR picture = ? LIMIT 1", picture, picture)
-        )
+        return bool(self._value("SELECT count(*) FROM frames WHERE picture = ?", picture))
+
+    def may_be_bumper(self, picture: str) -> bool:
+        return bool(self._value("SELECT min(may_be_bumper) FROM frames WHERE picture = ?", picture))
 
     def pdq(self, picture: str) -> str | None:
         """Empty for a picture of too little detail, and None for one from a bank of format 1 or 2."""

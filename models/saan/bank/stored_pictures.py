@@ -11,6 +11,7 @@ from saan.content.pictures.decoding import as_jpeg, decode_picture
 from saan.content.pictures.fingerprints import are_copies, as_levels, fingerprint
 from saan.content.pictures.overlay import edge_to_edge
 from saan.content.pictures.pdq import usable_pdq
+from saan.content.video.bumpers import may_be_bumper
 from saan.content.video.frames import Frame
 from saan.encoders.miniatures import GREY_SIDE, grey
 from saan.errors import RowError, SaanError
@@ -22,8 +23,9 @@ _ONE_PICTURE = 0.98
 class StoredPicture(NamedTuple):
     jpeg: bytes
     pdq: str
-    # Of a video, whose first frame this is, the others by their hashes.
+    # Of a video, whose first frame this is, all by their hashes.
     frames: Mapping[str, "StoredPicture"] = {}
+    may_be_bumper: bool = False
 
 
 def stored_picture(data: bytes) -> StoredPicture:
@@ -31,9 +33,14 @@ def stored_picture(data: bytes) -> StoredPicture:
     return StoredPicture(as_jpeg(picture, 80), usable_pdq(picture).hex())
 
 
-def stored_video(frames: Sequence[Frame]) -> StoredPicture:
-    others = {picture_key(frame.jpeg).hex(): stored_picture(frame.jpeg) for frame in frames[1:]}
-    return stored_picture(frames[0].jpeg)._replace(frames=others)
+def stored_video(video: str, frames: Sequence[Frame]) -> StoredPicture:
+    times = [frame.seconds for frame in frames]
+    names = [video, *(picture_key(frame.jpeg).hex() for frame in frames[1:])]
+    copies = {
+        name: stored_picture(frame.jpeg)._replace(may_be_bumper=may_be_bumper(frame.seconds, times))
+        for name, frame in zip(names, frames, strict=True)
+    }
+    return copies[video]._replace(frames=copies)
 
 
 def decoded(bank: Bank, picture: str) -> Image.Image:

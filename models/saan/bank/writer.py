@@ -33,8 +33,10 @@ class BankWriter(Bank):
     def put_picture(self, picture: str, jpeg: bytes, pdq: str | None) -> None:
         self.database.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", (picture, pdq, jpeg))
 
-    def put_frame(self, video: str, picture: str) -> None:
-        self.database.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (video, picture))
+    def put_frame(self, video: str, picture: str, may_be_bumper: bool) -> None:
+        self.database.execute(
+            "INSERT OR IGNORE INTO frames VALUES (?, ?, ?)", (video, picture, may_be_bumper)
+        )
 
     def put_item(self, signal: str, key: bytes, indexed: bytes, details: bytes | None) -> int:
         values = (signal, key, indexed, details)

@@ -20,7 +20,7 @@ function keptValue(storageName, name) {
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 
 function mentions(post, words) {
-  post.searchable ??= folded(`${post.id ?? ""} ${post.text ?? ""}`);
+  post.searchable ??= folded(`${post.id ?? ""} ${post.text ?? ""} ${post.group.evidence.pictureText ?? ""}`);
   return words.every((word) => post.searchable.includes(word));
 }
 
