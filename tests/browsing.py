@@ -8,7 +8,6 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from playwright.sync_api import sync_playwright
 
 from making import png, saan, write
 
@@ -22,16 +21,19 @@ def reposts(count, text="the same claim"):
 
 
 def scan_of(rows, posts, model, **chosen):
-    """Scores the rows, and queues them all in their own order. `chosen` gives other columns their values."""
+    """Scores the rows, and queues each repost group as a story, in order. `chosen` changes columns."""
     saan("score", write(posts, rows), "--model", model, "--max-failed", 1)
     scored = posts.with_suffix(".scored.parquet")
     table = pq.read_table(scored)
     columns = {
         "review_reason": ["uncertain"] * len(rows),
         "review_priority": range(len(rows), 0, -1),
+        "story": table["repost_group"].to_pylist(),
     } | chosen
     columns["needs_review"] = [reason is not None for reason in columns["review_reason"]]
     for name, values in columns.items():
+        if name not in table.column_names:
+            table = table.append_column(name, pa.array(values))
         field = table.field(name)
         table = table.set_column(table.column_names.index(name), field, pa.array(values, field.type))
     pq.write_table(table, scored)
@@ -45,6 +47,10 @@ def page_of(scored, *options, name="review.html"):
 
 def lines_of(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def seen(decisions):
+    return {decision["id"] for decision in decisions if decision["seen"]}
 
 
 def labels(decisions):
@@ -64,7 +70,7 @@ class Tab:
         return self.page.locator(selector).first.inner_text()
 
     def ids(self, selector="article > .item"):
-        return self.page.locator(f"{selector} .place bdi").all_inner_texts()
+        return self.page.locator(f"{selector} > .body > .place bdi").all_inner_texts()
 
     def choose(self, **filters):
         for name, value in filters.items():
@@ -77,9 +83,20 @@ class Tab:
         return lines_of(self._folder / name)
 
     def load(self, *names):
+        self.page.evaluate("document.querySelector('#message').click()")
         self.page.set_input_files("#files", [self._folder / name for name in names])
         self.page.wait_for_selector("#message:text('loaded')")
         return self.text("#message")
+
+    def write_note(self, note):
+        self.press("n")
+        self.page.keyboard.type(note)
+        self.press(["Enter"])
+
+    def sign_in(self, name):
+        self.page.fill("#reviewer", name)
+        self.press(["Enter"])
+        return self
 
     def another(self, page):
         """A second tab of the same browser."""
@@ -90,6 +107,8 @@ class Tab:
 def chromium():
     if not (program := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, chromium_sandbox=os.geteuid() != 0)
 

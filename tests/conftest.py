@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from browsing import chromium, numbered_posts, page_of, scan_of, visits
 from making import labelled_rows, read, saan, write
 from random_backbones import random_backbones
 
@@ -110,3 +111,27 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    with visits(browser, tmp_path) as function:
+        yield function
+
+
+@pytest.fixture(scope="session")
+def long_page(model, tmp_path_factory):
+    """Fifty queued stories, of which the even are labelled fake and every fifth is an audit, and ten more."""
+    chosen = {
+        "review_reason": [None if n >= 50 else "uncertain" if n % 5 else "audit" for n in range(60)],
+        "predicted_label": ["fake", "real"] * 30,
+    }
+    return page_of(
+        scan_of(numbered_posts(60), tmp_path_factory.mktemp("long") / "p.parquet", model, **chosen)
+    )

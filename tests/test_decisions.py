@@ -8,8 +8,10 @@ import pytest
 
 from making import png, write
 from saan.errors import RowError, SaanError
+from saan.reading.check_tables import read_check_tables
 from saan.reading.labelled import read_labelled
 from saan.reading.options import ReadOptions
+from saan.reading.posts import UNSEEN
 
 ORIGINALS, COPIES = [png(0), png(1), png(2)], [png(10), png(11)]
 HASHES = [hashlib.sha256(picture).hexdigest() for picture in ORIGINALS]
@@ -96,3 +98,28 @@ def test_a_page_made_without_one_nights_pictures_costs_only_those_decisions(deci
     lost, kept = posts_of(write(tmp_path / "decisions.jsonl", lines))
     assert "neither in its decision nor in its input" in str(lost.pictures[0])
     assert kept.pictures == (COPIES[0],)
+
+
+def test_a_decision_on_an_unseen_post_never_counts_or_overrides(decision, tmp_path):
+    lines = [
+        decision(0, "real", 0, story="s"),
+        decision(0, "fake", 1, seen=False),
+        decision(1, "real", 0, [embedded(0)], seen=False),
+        decision(2, None, seen=False, decided_at=None, note="only a note", noted_at="2027-01-02T10:00:00Z"),
+    ]
+    posts = {post.id: post for post in posts_of(write(tmp_path / "decisions.jsonl", lines))}
+    assert set(posts) == {"p0", "p1"}
+    assert (posts["p0"].label, posts["p0"].check.story) == ("real", "s")
+    assert (posts["p1"].label, posts["p1"].pictures, posts["p1"].error.reason) == (None, (), UNSEEN)
+
+
+def test_a_debunking_is_real_and_says_nothing_of_its_story(decision, tmp_path):
+    saved = write(tmp_path / "decisions.jsonl", [decision(0, "debunks", story="s")])
+    for (post,) in posts_of(saved), read_check_tables(saved, ReadOptions()).posts():
+        check = post.check
+        assert (post.label, check.rating, check.origin, check.story) == (
+            "real",
+            "debunks it",
+            "decision",
+            None,
+        )

@@ -4,12 +4,13 @@ import random
 import re
 import shlex
 import shutil
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
 
-from browsing import chromium, labels, lines_of, numbered_posts, page_of, reposts, scan_of, visits
+from browsing import labels, lines_of, numbered_posts, page_of, reposts, scan_of
 from making import ROOT, column, labelled_rows, png, read, saan, write
 from saan.inference.model import load_model
 
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.slow
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"> {{ 7 * 7 }} <!--"
 LONG = "a long 😀 text " * 400
+SAVED = "Nothing new since the last download or load"
 TRIO = [str(10**18 + n) for n in range(3)]
 # The worst contrast of any text against the nearest colour behind it, as WCAG 2 defines it.
 LEAST_CONTRAST = """() => {
@@ -30,30 +32,6 @@ LEAST_CONTRAST = """() => {
     .map((node) => light(getComputedStyle(node).color) / light(behind(node)))
     .map((ratio) => Math.max(ratio, 1 / ratio)));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    with visits(browser, tmp_path) as function:
-        yield function
-
-
-@pytest.fixture(scope="module")
-def long_page(model, tmp_path_factory):
-    """Fifty queued groups, of which the even are labelled fake and every fifth is an audit, and ten more."""
-    chosen = {
-        "review_reason": [None if n >= 50 else "uncertain" if n % 5 else "audit" for n in range(60)],
-        "predicted_label": ["fake", "real"] * 30,
-    }
-    return page_of(
-        scan_of(numbered_posts(60), tmp_path_factory.mktemp("long") / "p.parquet", model, **chosen)
-    )
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +53,7 @@ def test_a_key_marks_the_group_in_view_after_a_reload_or_a_scroll(visit, long_pa
     tab.press("u")
     expected = {f"p{2 * n}": "fake" for n in range(12)} | {"p24": "real", "p40": "unsure"}
     assert labels(tab.save()) == expected
-    assert tab.text("#left") == "36 of 50 queued groups left"
+    assert tab.text("#left") == "36 of 50 queued stories left"
     assert tab.another(long_page).ids(".current") == ["p1"]
 
 
@@ -92,9 +70,9 @@ def test_two_tabs_save_the_latest_mark_of_each_post(visit, long_page):
     first.press("ff")
     expect(second.page.locator("#left")).to_contain_text("48 of 50")
     second.press("jru")
-    expect(first.page.locator("#unsaved")).to_have_text("Unsaved marks on 3 posts")
+    expect(first.page.locator("#unsaved")).to_have_text("Unsaved work on 3 posts")
     assert labels(first.save()) == {"p0": "fake", "p1": "real", "p2": "unsure"}
-    expect(second.page.locator("#unsaved")).to_have_text("All marks saved")
+    expect(second.page.locator("#unsaved")).to_have_text(SAVED)
 
 
 def test_another_nights_posts_are_undecided(visit, model, tmp_path):
@@ -128,7 +106,7 @@ def test_reviewers_files_merge_by_time(visit, long_page, tmp_path):
         ("p1", "real", "Bob", None),
         ("p2", "real", "Bob", None),
     ]
-    lead.press("u")  # It counts, though Bob's clock is ahead.
+    lead.press("ku")  # It counts, though Bob's clock is ahead.
     assert "changed 0 posts" in lead.load("bob.jsonl")
     assert labels(lead.save())["p2"] == "unsure"
     (tmp_path / "cut.jsonl").write_bytes((tmp_path / "ann.jsonl").read_bytes()[:-20])
@@ -161,9 +139,9 @@ def test_a_scan_without_posts_or_scores_makes_a_page(visit, model, tmp_path):
 def test_a_group_and_its_single_posts_agree_with_the_file(visit, trio_page):
     tab = visit(trio_page)
     tab.press("ojr")
-    assert (tab.text(".state"), tab.text("#left")) == ("1 of 3 marked real", "2 of 2 queued groups left")
+    assert (tab.text(".state"), tab.text("#left")) == ("1 of 3 marked real", "2 of 2 queued stories left")
     tab.press("of")
-    assert (tab.text(".state"), tab.text("#left")) == ("Marked fake, 1 differs", "1 of 2 queued groups left")
+    assert (tab.text(".state"), tab.text("#left")) == ("Marked fake, 1 differs", "1 of 2 queued stories left")
     tab.press("ukx")
     assert (tab.text(".state"), labels(tab.save())) == ("", {"7": "unsure"})
     tab.press("z")
@@ -174,14 +152,14 @@ def test_a_group_and_its_single_posts_agree_with_the_file(visit, trio_page):
 
 def test_whatever_is_pressed_the_screen_the_file_and_a_fresh_browser_agree(visit, trio_page):
     def on_screen(tab):
-        tab.page.evaluate("document.querySelector('.singles').open = true")
+        tab.page.evaluate("document.querySelector('.parts').open = true")
         expect(tab.page.locator(".item")).to_have_count(5)
         marks = tab.page.locator(".item").evaluate_all("items => items.map(item => item.dataset.mark)")
         return {name: mark for name, mark in zip([*TRIO, "7"], marks[1:], strict=True) if mark}
 
     tab, other, draw = visit(trio_page), visit(trio_page), random.Random(0)
     for _ in range(4):
-        tab.press([*draw.choices("fruxxzjkkko", k=14), "u"])
+        tab.press([*draw.choices("frduxxzjkkko", k=14), "u"])
         saved = {name: label for name, label in labels(tab.save()).items() if label}
         other.page.reload()
         other.load("decisions.jsonl")
@@ -198,7 +176,7 @@ def test_a_double_click_or_a_held_key_makes_one_mark_that_can_be_undone(visit, l
     assert labels(tab.save()) == {"p1": "real", "p2": "fake"}
     tab.press("u")
     tab.page.dblclick("#undo")
-    assert (tab.text("#unsaved"), tab.ids(".current")) == ("All marks saved", ["p3"])
+    assert (tab.text("#unsaved"), tab.ids(".current")) == (SAVED, ["p3"])
 
 
 def test_text_stays_text_and_a_decision_keeps_all_of_it(visit, trio_page, model):
@@ -229,6 +207,7 @@ def test_marks_can_be_saved_where_the_browser_keeps_none(visit, long_page):
 def test_full_storage_gives_up_only_other_pages_saved_marks(visit, long_page, trio_page):
     earlier = visit(long_page)
     earlier.press("ffff")
+    earlier.page.clock.set_system_time(datetime.now() + timedelta(days=8))
     earlier.save()
     earlier.press("r")
     earlier.page.evaluate("""() => {
@@ -247,22 +226,23 @@ def test_full_storage_gives_up_only_other_pages_saved_marks(visit, long_page, tr
 
 def test_filters_combine_and_search_says_what_it_finds(visit, long_page, trio_page):
     tab = visit(long_page)
-    assert tab.text("#matching") == "50 of 60 groups"
+    assert tab.text("#matching") == "50 of 60 stories"
     tab.press("f")
     tab.choose(guess="fake", reason="audit", mark="open")
     assert tab.ids() == ["p10", "p20", "p30", "p40"]
     tab.page.fill("[name=search]", "  30   CLAIM ")
     assert tab.ids() == ["p30"]
     tab.page.fill("[name=search]", "p55")
-    tab.page.click("text=Show the 1 group that they hide")
+    assert "1 story that matches is hidden by the filters" in tab.text("#hidden-hits")
+    tab.page.click("#widen")
     assert tab.ids() == ["p55"]
     tab.page.fill("[name=search]", "zebra")
-    assert tab.text("#nothing").strip() == "No group on this page matches."
+    assert tab.text("#hidden-hits").strip() == "No story on this page matches."
     tab.press(["Enter", *"fjopwnxz"])
 
     tab = visit(trio_page)
     tab.choose(guess="fake")
-    assert "3 posts · 1 labelled fake" in tab.text("#groups")
+    assert "1 of its posts labelled fake" in tab.text("#stories")
 
 
 def test_pictures_keep_their_shape_and_open_large_beside_the_known_one(visit, model, tmp_path):
@@ -313,11 +293,12 @@ def test_it_is_readable_at_twice_the_size(visit, long_page, scheme):
     tab = visit(long_page, viewport={"width": 640, "height": 360}, color_scheme=scheme)
     tab.press("f")  # No group is in view yet, so this only brings one.
     assert tab.text("#unsaved") == "No marks yet"
-    tab.press("fruw")
-    assert tab.page.evaluate(LEAST_CONTRAST) >= 4.5
-    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 640
+    tab.press("frdu")
     bar, card = (tab.page.locator(name).bounding_box() for name in ("#bar", ".current"))
     assert all(a < b for a, b in pairwise([bar["height"], card["y"], 90]))
+    tab.press("w")
+    assert tab.page.evaluate(LEAST_CONTRAST) >= 4.5
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 640
 
 
 def test_the_walk_through_runs_as_written(visit, tmp_path, monkeypatch):

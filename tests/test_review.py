@@ -109,7 +109,7 @@ def test_a_retried_row_is_explained_with_the_settings_that_scored_it(model, trai
         saan("score", tmp_path / "in", "-o", tmp_path / "out", *options)
     for row, line in enumerate((11, 87)):
         printed = " ".join(saan("explain", tmp_path / "out", "--row", row).split())
-        assert f"posts from {line} up" in printed
+        assert f"posts from {line}% up" in printed
         assert "not explained" not in printed
 
 
@@ -121,29 +121,28 @@ def test_a_report_says_how_many_queued_posts_it_leaves_out(model, tmp_path):
     assert "leaves out 5 of the 7 queued posts" in (tmp_path / "page.html").read_text()
 
 
-def test_groups_are_found_across_batches_and_inputs(model, tmp_path, monkeypatch):
+def test_stories_are_found_across_batches_and_inputs(model, tmp_path, monkeypatch):
     monkeypatch.setattr(scan, "_BATCH_ROWS", 3)
     for night in range(2):
         rows = [{"id": f"{night}-{n}", "text": f"claim number {n % 4}"} for n in range(7)]
         write(tmp_path / f"in/{night}.parquet", rows)
     saan("score", tmp_path / "in", "-o", tmp_path / "all.parquet", "--model", model)
-    rows = read(tmp_path / "all.parquet")
-    ranked = sorted(
-        rows, key=lambda row: (-row["needs_review"], -row["review_priority"], row["repost_group"])
-    )
-    groups = scan.Scan(tmp_path / "all.parquet").top_groups(3)
-    assert [group.name for group in groups] == list(dict.fromkeys(row["repost_group"] for row in ranked))[:3]
-    for group in groups:
-        places = {f"{post.origin.source.location[-9]}-{post.row}" for post in group.posts}
-        assert places == {row["id"] for row in rows if row["repost_group"] == group.name}
+    rows = [{"story": row["repost_group"]} | row for row in read(tmp_path / "all.parquet")]
+    ranked = sorted(rows, key=lambda row: (-row["needs_review"], -row["review_priority"], row["story"]))
+    stories = scan.Scan(tmp_path / "all.parquet").top_stories(3)
+    assert [story.name for story in stories] == list(dict.fromkeys(row["story"] for row in ranked))[:3]
+    for story in stories:
+        places = {f"{post.origin.source.location[-9]}-{post.row}" for post in story.posts}
+        assert places == {row["id"] for row in rows if row["story"] == story.name}
 
 
 def test_near_copies_past_the_limit_are_shown_as_their_groups_picture(model, tmp_path, monkeypatch):
     monkeypatch.setattr(gallery, "_MOST_WITH_NEAR_COPIES", 2)
     rows = [{"text": "the same claim", "image": png() + bytes(n)} for n in range(4)]
-    (group,) = scan.Scan(scan_of(rows, tmp_path / "p.parquet", model)).top_groups(9)
+    (story,) = scan.Scan(scan_of(rows, tmp_path / "p.parquet", model)).top_stories(9)
+    (group,) = story.groups
     pictures = gallery.Gallery(PictureAccess(), [])
-    pictures.add_groups([group], ())
+    pictures.add_stories([story], ())
     assert [pictures.stand_in(post, group) for post in group.posts] == [
         None,
         None,

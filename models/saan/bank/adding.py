@@ -27,7 +27,7 @@ from saan.errors import RowError
 from saan.inference.model import Model
 from saan.progress import progress_bar
 from saan.reading.labelled import LabelledPosts
-from saan.reading.posts import PictureSource, Post
+from saan.reading.posts import UNSEEN, PictureSource, Post
 
 # As much as cleaning reads, so that an entry can be described again from what is stored.
 _TEXT_KEPT = 2**16
@@ -51,7 +51,8 @@ class Added:
     @property
     def has_failed(self) -> bool:
         """A file of nothing but unsure or old decisions is sound, and may be added twice."""
-        return not (self.entries or self.withdrawn) and bool(self.skipped.keys() - {_NO_LABEL, _OUTDATED})
+        problems = self.skipped.keys() - {_NO_LABEL, _OUTDATED, UNSEEN}
+        return not (self.entries or self.withdrawn) and bool(problems)
 
 
 def add_to_bank(

@@ -7,6 +7,7 @@ from functools import lru_cache
 from html.parser import HTMLParser
 
 import ftfy
+from ftfy.fixes import unescape_html
 
 from saan.content.lookalikes import without_lookalikes
 
@@ -37,6 +38,14 @@ def legible(text: str) -> str:
         text = text_of_html(text)
     text = ftfy.fix_text(text[:_MAX_CHARACTERS], unescape_html=True)
     return without_lookalikes(_NOT_ASCII.sub(lambda found: _unstyled(found[0]), _UNREAD.sub("", text)))
+
+
+def as_displayed(text: str) -> str:
+    """As its platform shows it. Tags inside a text stay, since they may be what its writer typed."""
+    if text.startswith("<p>") and text.rstrip().endswith("</p>") and len(text) <= _MAX_MARKUP:
+        return _TextOfHtml(text).text.strip()
+    # Exports often escape a text that was escaped already.
+    return ftfy.fix_encoding(unescape_html(unescape_html(text)))
 
 
 @lru_cache(maxsize=2**14)

@@ -52,7 +52,7 @@ def _labelled(post: Post, meanings: Meanings, *, is_rated: bool) -> Post:
     spelt, check = plain_label(post.label), post.check
     if is_rated and spelt not in LABEL_WORDS:
         check = replace(check, rating=check.rating or (post.label or "").strip())
-    if check.publisher or check.rating:
+    if check.origin == "row" and (check.publisher or check.rating):
         check = replace(check, origin="published")
     label = meanings[spelt] if spelt in meanings else verdict_of(post.label or "")
     return replace(post, label=label, check=check)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -18,13 +19,13 @@ from saan.errors import RowError, SaanError
 from saan.limits import MAX_FRAMES
 from saan.reading.columns import Columns
 from saan.reading.originals import PicturesOfRow, ScoredInput
-from saan.reading.posts import Check, Post
+from saan.reading.posts import UNSEEN, Check, Post
 from saan.reading.reader import PostFile
 
 # The page of saan 0.1 cut texts here, so only this much tells two decisions' posts apart.
 _TEXT_COMPARED = 2000
 # Of two decisions at one moment the higher stands, and an unsure or withdrawn one is higher still.
-_SEVERITY: dict[str | None, int] = {"real": 0, "fake": 1}
+_SEVERITY: dict[str | None, int] = {"real": 0, "debunks": 0, "fake": 1}
 _DataUri = Annotated[str, Field(pattern=r"^data:")]
 
 
@@ -62,12 +63,29 @@ class Decision(BaseModel):
     picture_hash: str | None
     pictures: list[DecidedPicture] | None = None
     decided_at: datetime | None = None
+    story: str | None = None
+    # Whether the reviewer was shown its wording and pictures.
+    seen: bool = True
+    reviewer: str | None = None
+    marked_alone: bool = False
+    marked_apart: bool = False
+    note: str | None = None
+    note_by: str | None = None
+    noted_at: datetime | None = None
+    note_on: str | None = None
 
     @property
     def post(self) -> tuple:
-        """A file's name and row are not enough, since each night's input may have the same name."""
-        text = (self.text or "")[:_TEXT_COMPARED]
-        return self.source_file, self.source_row, self.id, self.picture_hash, text
+        return post_identity(self.source_file, self.source_row, self.id, self.picture_hash, self.text)
+
+    @property
+    def is_only_a_note(self) -> bool:
+        return bool(self.noted_at) and not (self.label or self.decided_at)
+
+    @property
+    def precedence(self) -> tuple:
+        """Of the decisions on one post, the highest stands."""
+        return self.seen, self.time, _SEVERITY.get(self.label, 2)
 
     @property
     def time(self) -> datetime:
@@ -81,22 +99,31 @@ class Decision(BaseModel):
         return [DecidedPicture(hash=self.picture_hash)]
 
 
+def post_identity(file: str, row: int, post_id: str | None, picture: str | None, text: str | None) -> tuple:
+    """A file's name and row are not enough, since each night's input may have the same name."""
+    return file, row, post_id, picture, (text or "")[:_TEXT_COMPARED]
+
+
 def decided_posts(files: Iterable[PostFile], access: PictureAccess) -> Iterator[Post]:
     """Each decided post once, with its latest label. A withdrawn decision is "unsure".
 
+    A post that no reviewer saw has the error `UNSEEN`, and neither label nor content.
     A picture is the original if its input still holds it, and else the copy in the decisions.
     """
-    found = [(decision, file) for file in files for decision in _decisions(file)]
+    found = [(decision, file) for file in files for decision in decisions_in(file)]
     copies = {
         picture.shown_as or picture.hash: picture
         for decision, _ in found
         for picture in decision.all_pictures
         if picture.data or picture.frames
     }
-    found.sort(key=lambda pair: (pair[0].time, _SEVERITY.get(pair[0].label, len(_SEVERITY))))
-    latest = {decision.post: (decision, file) for decision, file in found}
+    found.sort(key=lambda pair: pair[0].precedence)
+    latest = {decision.post: (decision, file) for decision, file in found if not decision.is_only_a_note}
     by_input = defaultdict[ScoredInput, dict[int, list[Decision]]](dict)
     for decision, file in latest.values():
+        if not decision.seen:
+            yield Post(id=decision.id, error=RowError(UNSEEN))
+            continue
         if not decision.all_pictures:
             yield _post(decision, ())
             continue
@@ -141,10 +168,15 @@ def _with_pictures(
 def _post(decision: Decision, pictures: Iterable[bytes | str | RowError]) -> Post:
     post_key = hashlib.sha256(json.dumps(decision.post).encode()).hexdigest()[:16]
     check = Check("decision", decision.time if decision.decided_at else None, post_key=post_key)
+    if decision.label == "debunks":
+        # The post is sound, which says nothing for its story.
+        check = replace(check, rating="debunks it")
+    elif decision.label in ("fake", "real"):
+        check = replace(check, story=decision.story)
     return Post(decision.text, tuple(pictures), id=decision.id, label=decision.label or "unsure", check=check)
 
 
-def _decisions(file: PostFile) -> Iterator[Decision]:
+def decisions_in(file: PostFile) -> Iterator[Decision]:
     for number, row in enumerate(file.records(), 1):
         if isinstance(row, RowError):
             raise SaanError(f"{file.file.name}: {row}.")

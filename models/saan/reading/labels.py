@@ -9,6 +9,7 @@ from saan.reading.options import LabelValues
 LABEL_WORDS = {
     **dict.fromkeys(["fake", "fakenews", "rumor", "rumour", "hoax", "misinformation", "谣言"], "fake"),
     **dict.fromkeys(["real", "realnews", "nonrumor", "nonrumour", "genuine", "notfake", "非谣言"], "real"),
+    "debunks": "real",
     **dict.fromkeys(["", "unsure"]),
 }
 

@@ -9,6 +9,8 @@ from saan.limits import MAX_PICTURES
 
 # Not a failure: a platform's export also lists pins, stickers, and files that it left out.
 NO_CONTENT = "message has no words, pictures or links"
+# Not a failure either: one key decides a story, whose card shows a few of its posts.
+UNSEEN = "post was decided with its story, without being seen"
 
 # A picture, and the folder or URI at which its path starts.
 PictureSource = tuple[bytes | str | RowError, str]
@@ -28,6 +30,8 @@ class Check:
     rating: str | None = None
     # The same for all decisions on one post, whichever copies of its pictures they hold.
     post_key: str | None = None
+    # The story that the decision found fake or real.
+    story: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from saan.content.pictures.decoding import as_jpeg, decode_within, read_header
 from saan.content.video.frames import Frame
@@ -18,6 +19,8 @@ class PagePicture:
     width: int
     height: int
     data: str
+    # Its 8x8 greys, centred and of length 1. The product of two is near 1 for copies of one picture.
+    outline: np.ndarray
 
 
 def shrunk(data: bytes, most_pixels: float) -> PagePicture:
@@ -25,7 +28,10 @@ def shrunk(data: bytes, most_pixels: float) -> PagePicture:
     picture, header = decode_within(data, most_pixels), read_header(data)
     if not (header and header.is_jpeg) or len(data) > most_pixels * _JPEG_BYTES_A_PIXEL:
         data = as_jpeg(picture, _JPEG_QUALITY)
-    return PagePicture(*picture.size, "data:image/jpeg;base64," + base64.b64encode(data).decode())
+    greys = np.asarray(picture.convert("L").resize((8, 8), Image.Resampling.BOX), np.float32).ravel()
+    greys -= greys.mean()
+    address = "data:image/jpeg;base64," + base64.b64encode(data).decode()
+    return PagePicture(*picture.size, address, greys / max(float(np.linalg.norm(greys)), 1))
 
 
 def frames_shown(frames: Sequence[Frame], moments: Collection[float]) -> list[Frame]:

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from saan.errors import SaanError
 from saan.review.inquiry import Inquiry, ReviewOptions
-from saan.review.rendering import evidence, write_page
-from saan.review.scan import Group, Scan
+from saan.review.rendering import displayed, evidence, write_page
+from saan.review.scan import Scan
+from saan.review.stories import story_of
 from saan.review.wording import (
+    earlier_use_sentences,
     introduction,
     match_sentences,
     picture_text_sentences,
@@ -25,15 +27,15 @@ class Explanation:
     def __init__(self, scan: Scan, wanted: str | int, options: ReviewOptions) -> None:
         self._name = f"row {wanted}" if isinstance(wanted, int) else f"id {wanted}"
         found = iter(scan.at_row(wanted) if isinstance(wanted, int) else scan.with_id(wanted))
-        groups = [Group(post.scores.repost_group, [post]) for post in islice(found, _MOST_POSTS)]
-        if not groups:
+        stories = [story_of([post]) for post in islice(found, _MOST_POSTS)]
+        if not stories:
             has_ids = any("id" in origin.source.roles or origin.source.platform for origin in scan.origins)
             advice = "" if has_ids or isinstance(wanted, int) else " Its posts have no ids, so use --row."
             raise SaanError(f"{scan.name} has no post with {self._name}.{advice}")
-        self._inquiry = Inquiry(groups, len(groups), options)
+        self._inquiry = Inquiry(stories, len(stories), options)
         self.notes = self._inquiry.notes
-        if (count := len(groups) + sum(1 for _ in found)) > 1:
-            self.notes.append(f"{count:,} posts have {self._name}, and {len(groups)} are explained.")
+        if (count := len(stories) + sum(1 for _ in found)) > 1:
+            self.notes.append(f"{count:,} posts have {self._name}, and {len(stories)} are explained.")
 
     def paragraphs(self) -> list[list[str]]:
         """The sentences on each post."""
@@ -43,6 +45,7 @@ class Explanation:
                 *picture_text_sentences(findings.post),
                 *score_sentences(findings),
                 *match_sentences(findings),
+                *earlier_use_sentences(findings),
                 queue_sentence(findings.post),
             ]
             for findings in self._inquiry.findings
@@ -54,7 +57,7 @@ class Explanation:
                 "id": findings.post.id,
                 "row": findings.post.row,
                 "file": findings.post.origin.source.location,
-                "text": findings.post.text,
+                "words": displayed(findings.post.text),
                 "pictures": findings.post.pictures,
                 "evidence": evidence(findings, self._inquiry.gallery),
                 "closing": [

@@ -1,8 +1,9 @@
-"""What can be said of a post beyond its score columns."""
+"""What can be said of a story beyond its score columns."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from saan.review.scan import ScoredPost
+from saan.review.scored_posts import ScoredPost
 
 GRID = 3
 
@@ -25,20 +26,13 @@ class Influence:
 
 
 @dataclass(frozen=True)
-class Known:
-    """The bank's entry that a post matched. Without the bank it has neither text nor picture."""
+class Likeness:
+    """One way in which a post matches an entry of the bank."""
 
+    post: ScoredPost
     # The part of the post that matched, as the `matches` column names it.
     part: str
-    id: str
-    label: str | None
-    # Never anything but http or https.
-    link: str | None = None
-    text: str | None = None
-    # Its name in the gallery.
-    picture: str | None = None
-    # Who checked it, when, and with what rating.
-    credit: str | None = None
+    score: float | None
     # The place of the post's picture or video that matched, and the time in that video.
     place: int | None = None
     seconds: float | None = None
@@ -47,9 +41,43 @@ class Known:
 
 
 @dataclass
+class Known:
+    """An entry of the bank that a story's posts match. Without the bank it has neither text nor picture."""
+
+    id: str
+    label: str | None
+    # Never anything but http or https.
+    link: str | None = None
+    # The best of each part; a picture's comes first.
+    likenesses: list[Likeness] = field(default_factory=list)
+    posts: set[ScoredPost] = field(default_factory=set)
+    # The ids of other entries that say no more: the same picture, with the same label and no check.
+    repeats: list[str] = field(default_factory=list)
+    text: str | None = None
+    # Its name in the gallery.
+    picture: str | None = None
+    # Who checked it, when, and with what rating.
+    credit: str | None = None
+
+
+@dataclass(frozen=True)
+class EarlierUse:
+    """The first post that showed a story's picture, long ago and under another claim."""
+
+    id: str | None
+    time: datetime | None
+    # Whether its scored file still has it.
+    is_found: bool
+    text: str | None
+
+
+@dataclass
 class Findings:
+    """On a story. The score that they explain is that of `post`, its lead."""
+
     post: ScoredPost
     known: list[Known] = field(default_factory=list)
+    earlier_uses: list[EarlierUse] = field(default_factory=list)
     # These two need the model that gave the score.
     p_false: float | None = None
     influence: Influence | None = None

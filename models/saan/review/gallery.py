@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import islice
 
-from more_itertools import chunked, map_reduce
+from more_itertools import chunked, interleave_longest, map_reduce, partition, unique_everseen
 
 from saan.content.keys import picture_key
 from saan.content.pictures.access import PictureAccess
@@ -14,16 +15,19 @@ from saan.content.video.frames import frames_of
 from saan.errors import RowError, SaanError
 from saan.reading.originals import ScoredInput
 from saan.review.copies import FRAMES_SHOWN, PagePicture, frames_shown, shrunk
-from saan.review.scan import Group, Origin, ScoredPost
+from saan.review.scored_posts import Origin, ScoredPost
+from saan.review.stories import Group, Story
 
 _PAGE_PIXELS = 240_000_000
 _LEAST_PIXELS, _MOST_PIXELS = 400 * 300, 1400 * 1050
-# Of the pixels that a queued group's picture gets.
+# Of the pixels that the first picture of a queued story gets.
 _SHARE_OF_OTHERS = 0.4
 # A video's frames together get the pixels of this many pictures.
 _PICTURES_FOR_A_VIDEO = 3
 # Past this many pictures, a repost's near copy is shown as its group's picture.
 _MOST_WITH_NEAR_COPIES = 1200
+# Past this many, a story's further wordings go without theirs.
+_MOST_PICTURES = 3000
 _PROBLEMS_NAMED = 3
 
 
@@ -47,8 +51,12 @@ class Gallery:
     videos: dict[str, dict[float, str]] = field(default_factory=dict)
     originals: dict[str, bytes] = field(default_factory=dict)
 
-    def add_groups(self, groups: Sequence[Group], originals_kept: Collection[str | None]) -> None:
-        wanted = _wanted_pictures(groups)
+    def add_stories(self, stories: Sequence[Story], originals_kept: Collection[str | None]) -> None:
+        with_room = _pictures_with_room(stories)
+        wanted = {name: picture for name, picture in _wanted_pictures(stories).items() if name in with_room}
+        leads = (group.posts[0] for story in stories for group in story.groups)
+        if lacking := sum(not with_room.issuperset(post.pictures) for post in leads):
+            self.notes.append(f"There is no room for the pictures of {lacking:,} wordings. Lower --stories.")
         full_size = min(
             _PAGE_PIXELS / max(sum(picture.share for picture in wanted.values()), 1), _MOST_PIXELS
         )
@@ -75,6 +83,10 @@ class Gallery:
         """A picture's own name, or that of a video's frame."""
         return name if seconds is None else self.videos.get(name or "", {}).get(seconds)
 
+    def cover(self, name: str) -> PagePicture | None:
+        """A picture's copy, or that of a video's first frame."""
+        return self.copies.get(next(iter(self.videos.get(name, {}).values()), name))
+
     def stand_in(self, post: ScoredPost, group: Group) -> str | None:
         """The group's picture, where that is shown for the post's own near copy of it."""
         lead = group.posts[0]
@@ -95,15 +107,15 @@ class Gallery:
         return {self.videos[name][frame.seconds]: shrunk(frame.jpeg, pixels) for frame in frames}
 
     def _find(self, wanted: Mapping[str, _Wanted]) -> Iterable[tuple[str, bytes]]:
-        by_origin = defaultdict[Origin, dict[str, int]](dict)
+        by_input = defaultdict[ScoredInput, dict[str, int]](dict)
         for name, picture in wanted.items():
             for origin, row in picture.rows.items():
-                by_origin[origin][name] = row
+                by_input[_scored_input(origin, row)][name] = row
         left, problems = set(wanted), dict[str, str]()
-        for origin, rows in by_origin.items():
+        for source, rows in by_input.items():
             names_at = map_reduce(left & set(rows), rows.__getitem__)
             try:
-                for row, pictures in _scored_input(origin).pictures_at(names_at, self.access):
+                for row, pictures in source.pictures_at(names_at, self.access):
                     problems |= dict.fromkeys(names_at[row], pictures.problem.reason)
                     for name in pictures.found.keys() & names_at[row]:
                         left.remove(name)
@@ -114,28 +126,48 @@ class Gallery:
             self.notes.append(f"Pictures are not shown ({count:,} of {len(wanted):,}): {problem}.")
 
 
-def _wanted_pictures(groups: Sequence[Group]) -> dict[str, _Wanted]:
-    wanted, needed = dict[str, _Wanted](), set[str]()
-    for group in groups:
-        for post in group.posts:
-            is_near_copy = _is_near_copy(post, group.posts[0])
-            share = 1 if post.scores.review_reason and not is_near_copy else _SHARE_OF_OTHERS
+def _wanted_pictures(stories: Sequence[Story]) -> dict[str, _Wanted]:
+    wanted = dict[str, _Wanted]()
+    for story in stories:
+        for post in story.posts:
+            share = 1 if post is story.lead and post.reasons else _SHARE_OF_OTHERS
             for name in post.pictures:
                 picture = wanted.setdefault(name, _Wanted(share))
                 picture.share = max(picture.share, share)
                 picture.rows.setdefault(post.origin, post.row)
                 picture.moments.update(seconds for video, seconds in post.moments if video == name)
-            needed.update(() if is_near_copy else post.pictures)
-    near_copies = [name for name in wanted if name not in needed]
-    for name in near_copies[max(_MOST_WITH_NEAR_COPIES - len(needed), 0) :]:
-        del wanted[name]
     return wanted
+
+
+def _pictures_with_room(stories: Sequence[Story]) -> set[str]:
+    """Those of every story's lead, then those of other wordings from each story in turn, then near copies."""
+    kept = {name for story in stories for name in story.lead.pictures}
+
+    def fill(names: Iterable[str], most: int) -> None:
+        kept.update(islice((name for name in names if name not in kept), max(most - len(kept), 0)))
+
+    def of_wordings(story: Story) -> Iterable[str]:
+        return unique_everseen(
+            name
+            for group in story.groups
+            for post in group.posts
+            if not _is_near_copy(post, group.posts[0])
+            for name in post.pictures
+        )
+
+    queued_first = partition(lambda story: not story.reasons, stories)
+    for some in queued_first:
+        fill(interleave_longest(*map(of_wordings, some)), _MOST_PICTURES)
+    fill(
+        (name for story in stories for post in story.posts for name in post.pictures), _MOST_WITH_NEAR_COPIES
+    )
+    return kept
 
 
 def _is_near_copy(post: ScoredPost, lead: ScoredPost) -> bool:
     return len(post.pictures) == len(lead.pictures) == 1 and post.pictures != lead.pictures
 
 
-def _scored_input(origin: Origin) -> ScoredInput:
-    source = origin.source
-    return ScoredInput(source.location, source.columns, origin.provenance.image_root, origin.scored.parent)
+def _scored_input(origin: Origin, row: int) -> ScoredInput:
+    source, image_root = origin.source, origin.provenance.scoring_of(row).image_root
+    return ScoredInput(source.location, source.columns, image_root, origin.scored.parent)

@@ -1,22 +1,21 @@
-"""Gathering the findings on groups of posts from their inputs, their bank and their model."""
+"""Gathering the findings on stories from their inputs, their bank and their model."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from saan.bank.opening import open_bank
-from saan.bank.store import Bank
 from saan.config import RunOptions
 from saan.content.pictures.access import PictureAccess
 from saan.content.video.frames import frames_of
 from saan.errors import SaanError
+from saan.review.earlier_uses import earlier_uses
 from saan.review.findings import Findings, Known
 from saan.review.gallery import Gallery
-from saan.review.scan import Group, ScoredPost
-
-_WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+from saan.review.known import MOST_SHOWN, complete, known_entries
+from saan.review.scored_posts import ScoredPost
+from saan.review.stories import Story
 
 
 @dataclass(frozen=True)
@@ -29,51 +28,35 @@ class ReviewOptions:
 
 
 class Inquiry:
-    """`findings` are on each group's first post. What cannot be found is left out, with a line in `notes`."""
+    """There are `findings` on each story. What cannot be found is left out, with a line in `notes`."""
 
-    def __init__(self, groups: Sequence[Group], explained: int, options: ReviewOptions) -> None:
-        self.groups, self._options = groups, options
+    def __init__(self, stories: Sequence[Story], explained: int, options: ReviewOptions) -> None:
+        self._options = options
         self.notes: list[str] = []
-        self.findings = [Findings(group.posts[0]) for group in groups]
+        self.findings = [
+            Findings(story.lead, known_entries(story.posts), uses)
+            for story, uses in zip(stories, earlier_uses(stories), strict=True)
+        ]
         scored = [
             findings for findings in self.findings[:explained] if findings.post.scores.p_fake is not None
         ]
         self.gallery = Gallery(options.pictures, self.notes)
-        self.gallery.add_groups(groups, {_scored_picture(findings.post) for findings in scored})
+        self.gallery.add_stories(stories, {_scored_picture(findings.post) for findings in scored})
         self._look_up_matches()
         self._ask_models(scored)
 
     def _look_up_matches(self) -> None:
-        by_bank = defaultdict[Path, list[Findings]](list)
-        for findings in self.findings:
-            findings.known = _matches(findings.post)
-            if findings.known and (folder := self._options.bank or findings.post.scoring.bank):
-                by_bank[Path(folder)].append(findings)
-        for folder, matched in by_bank.items():
+        by_bank = defaultdict[Path, list[Known]](list)
+        for known in (known for findings in self.findings for known in findings.known[:MOST_SHOWN]):
+            if folder := self._options.bank or known.likenesses[0].post.scoring.bank:
+                by_bank[Path(folder)].append(known)
+        for folder, entries in by_bank.items():
             try:
                 with open_bank(folder) as bank:
-                    for findings in matched:
-                        findings.known = [self._completed(known, bank) for known in findings.known]
+                    for known in entries:
+                        complete(known, bank, self.gallery)
             except SaanError as error:
                 self.notes.append(f"Known pictures and claims are not shown. {error}")
-
-    def _completed(self, known: Known, bank: Bank) -> Known:
-        if (entry := bank.entry(known.id)) is None:
-            return known
-        pictures = filter(None, (known.entry_picture, *entry.pictures))
-        jpeg = next(filter(None, map(bank.jpeg, pictures)), None)
-        credit = (
-            entry.publisher,
-            f"{entry.date:%Y-%m-%d}" if entry.date else None,
-            entry.rating and f'rated "{entry.rating}"',
-        )
-        return replace(
-            known,
-            text=entry.text,
-            picture=self.gallery.add_known(jpeg) if jpeg else None,
-            link=known.link or _link(entry.url),
-            credit=", ".join(filter(None, credit)) or None,
-        )
 
     def _ask_models(self, scored: Sequence[Findings]) -> None:
         by_model = defaultdict[str, list[Findings]](list)
@@ -119,25 +102,3 @@ class Inquiry:
 
 def _scored_picture(post: ScoredPost) -> str | None:
     return post.picture_at(post.scores.scored_picture)
-
-
-def _matches(post: ScoredPost) -> list[Known]:
-    """Files from before the `matches` column have only the columns that are derived from it."""
-    scores, known = post.scores, []
-    if scores.match_id:
-        match = next((match for match in scores.matches or () if match["part"] == "picture"), {})
-        found = Known(
-            "picture", scores.match_id, scores.match_label, entry_picture=match.get("entry_picture")
-        )
-        known.append(replace(found, place=scores.match_picture, seconds=match.get("seconds")))
-    if scores.claim_match_id:
-        match = next((match for match in scores.matches or () if match["part"] != "picture"), {})
-        link = _link(scores.claim_match_url)
-        found = Known(match.get("part", "text"), scores.claim_match_id, scores.claim_match_label, link)
-        known.append(replace(found, place=match.get("picture"), seconds=match.get("seconds")))
-    return known
-
-
-def _link(url: str | None) -> str | None:
-    address = _WEB_ADDRESS.fullmatch((url or "").strip())
-    return address[0] if address else None

@@ -3,85 +3,144 @@
 import base64
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from saan.review.findings import Findings
 from saan.review.gallery import Gallery
+from saan.review.growth import growth_of
 from saan.review.inquiry import Inquiry, ReviewOptions
-from saan.review.rendering import evidence, write_page
-from saan.review.scan import Group, Origin, Scan, ScoredPost
-from saan.review.wording import points, reason_in_words
+from saan.review.rendering import displayed, evidence, write_page
+from saan.review.samples import samples_of
+from saan.review.scan import Scan
+from saan.review.scored_posts import ScoredPost
+from saan.review.stories import Group, Story
+from saan.review.wording import guess, reason_in_words
+from saan.review.work_done import WorkDone
 
 
 @dataclass(frozen=True)
 class Report:
-    groups: int
-    queued_groups: int
+    stories: int
+    queued: int
+    # Of the queued stories, those with posts left to decide.
+    waiting: int
     # What the page lacks, and why.
     notes: list[str]
 
 
-def write_report(scan: Scan, page: Path, group_count: int, explained: int, options: ReviewOptions) -> Report:
-    totals, groups = scan.totals(), scan.top_groups(group_count)
-    inquiry = Inquiry(groups, explained, options)
-    if left_out := totals.queued - sum(bool(post.reasons) for group in groups for post in group.posts):
+def write_report(
+    scan: Scan,
+    page: Path,
+    story_count: int,
+    explained: int,
+    options: ReviewOptions,
+    decisions: Sequence[Path] = (),
+) -> Report:
+    totals, done = scan.totals(), WorkDone(scan, decisions)
+    decided = [post for post in done.posts if done.is_decided(post)]
+    stories = scan.top_stories(story_count, decided)
+    inquiry = Inquiry(stories, explained, options)
+    posts = [post for story in stories for post in story.posts]
+    covered = {(post.origin, post.row) for post in (*posts, *decided) if post.reasons}
+    if left_out := totals.queued - len(covered):
         inquiry.notes.append(
             f"This page leaves out {left_out:,} of the {totals.queued:,} queued posts, since it holds only "
-            f"the most urgent groups. Raise --groups from {group_count:,} to include them."
+            f"the most urgent stories. Raise --stories from {story_count:,} to include them."
         )
-    numbers = {origin: number for number, origin in enumerate(scan.origins)}
-    cards = [
-        _card(group, findings, numbers, inquiry.gallery)
-        for group, findings in zip(groups, inquiry.findings, strict=True)
+    if done.lines_read and not done.posts:
+        inquiry.notes.append(f"None of the {done.lines_read:,} saved decisions is on a post of this scan.")
+
+    packer, growths = _Packer(inquiry.gallery, options), growth_of(stories)
+    cards: list[dict[str, Any]] = [
+        {
+            "name": story.name,
+            "reasons": story.reasons,
+            "traits": _traits(story),
+            "evidence": evidence(findings, inquiry.gallery),
+            "growth": growths[story.name].for_page(),
+            "samples": samples_of(story, inquiry.gallery),
+            "wordings": [packer.wording(group) for group in story.groups],
+        }
+        for story, findings in zip(stories, inquiry.findings, strict=True)
     ]
+    reasons = {reason: reason_in_words(reason) for card in cards for reason in card["traits"]}
     data = {
-        "page": _short_hash([post[0] for card in cards for post in card["posts"]]),
-        "origins": [_origin(origin, options) for origin in scan.origins],
-        "groups": cards,
+        "page": _short_hash(list(map(_key, posts))),
+        "postsInScan": totals.posts,
+        "origins": [dict(origin) for origin in packer.origins],
+        "guesses": list(packer.guesses),
+        "reasons": reasons,
+        "stories": cards,
+        "workDone": [(number, line) for number, post in enumerate(posts) for line in done.lines_on(post)],
     }
-    reasons = {reason: reason_in_words(reason) for group in groups for reason in group.reasons}
-    models = sorted({origin.provenance.model_id for origin in scan.origins})
+    provenances = [origin.provenance for origin in scan.origins]
+    scorings = [*provenances, *(retry.scoring for earlier in provenances for retry in earlier.retries)]
+    models = sorted({scoring.model_id for scoring in scorings})
     values = {"title": scan.name, "totals": totals, "models": models, "reasons": reasons}
-    write_page(page, "report.html.jinja", inquiry, data | {"reasons": reasons}, **values)
-    return Report(len(groups), sum(bool(group.reasons) for group in groups), inquiry.notes)
+    write_page(page, "report.html.jinja", inquiry, data, **values)
+    queued = [story for story in stories if story.reasons]
+    return Report(
+        len(stories), len(queued), sum(story.groups[0].is_waiting for story in queued), inquiry.notes
+    )
 
 
-def _origin(origin: Origin, options: ReviewOptions) -> dict[str, Any]:
-    """The fields that every decision on this input's posts has."""
-    return {
-        "source_file": origin.source.location,
-        "image_column": origin.source.roles.get("image"),
-        **origin.source.model_dump(include={"platform", "encoding"}, exclude_none=True),
-        "image_root": options.pictures.root or origin.provenance.image_root,
-        "model_id": origin.provenance.model_id,
-    }
+class _Packer:
+    """Makes lists of posts, which stories.js names, since a page may hold 100,000."""
 
+    def __init__(self, gallery: Gallery, options: ReviewOptions) -> None:
+        self._gallery, self._options = gallery, options
+        # What many posts share is written once, and these give its place.
+        self.origins: dict[tuple, int] = {}
+        self.guesses: dict[str, int] = {}
 
-def _card(group: Group, findings: Findings, origins: dict[Origin, int], gallery: Gallery) -> dict[str, Any]:
-    lead = group.posts[0]
-    # Lists, which groups.js names, since a page may hold 100,000. 0 stands for what the first post has.
-    posts = [
-        [
+    def wording(self, group: Group) -> list:
+        is_queued = any(post.reasons for post in group.posts)
+        return [group.name, is_queued, [self._post(post, group) for post in group.posts]]
+
+    def _post(self, post: ScoredPost, group: Group) -> list:
+        """0 stands for what the group's first post has, and for words that are displayed as they are."""
+        lead = group.posts[0]
+        has_same_text = post is not lead and post.text == lead.text
+        words = post.text if has_same_text else displayed(post.text)
+        return [
             _key(post),
-            origins[post.origin],
+            self.origins.setdefault(self._origin(post), len(self.origins)),
             post.row,
             post.id,
             post.scores.predicted_label,
-            None if post.scores.p_fake is None else points(post.scores.p_fake),
-            0 if post is not lead and post.text == lead.text else post.text,
+            self.guesses.setdefault(guess(post), len(self.guesses)),
+            0 if has_same_text else post.text,
+            0 if words == post.text else words,
             0 if post is not lead and post.pictures == lead.pictures else post.pictures,
-            gallery.stand_in(post, group),
+            self._gallery.stand_in(post, group),
         ]
-        for post in group.posts
-    ]
-    return {
-        "name": group.name,
-        "reasons": group.reasons,
-        "evidence": evidence(findings, gallery),
-        "posts": posts,
+
+    def _origin(self, post: ScoredPost) -> tuple:
+        """The fields of a decision that say where and how its post was scored."""
+        source = post.origin.source
+        reading = {"platform": source.platform, "encoding": source.encoding}
+        return (
+            ("source_file", source.location),
+            ("image_column", source.roles.get("image")),
+            *((name, value) for name, value in reading.items() if value),
+            ("image_root", self._options.pictures.root or post.scoring.image_root),
+            ("model_id", post.scores.model_id),
+        )
+
+
+def _traits(story: Story) -> list[str]:
+    """Its reasons, and those that it would have had in the queue, as far as its columns show them."""
+    scores = [post.scores for post in story.posts]
+    shown = {
+        "bank_match": any(score.match_id for score in scores),
+        "claim_match": any(score.claim_match_id for score in scores),
+        "labelled_fake": any(score.predicted_label == "fake" for score in scores),
+        "old_picture": any(score.earlier_use for score in scores),
+        "failed": any(score.error for score in scores),
     }
+    return story.reasons or [reason for reason, holds in shown.items() if holds]
 
 
 def _key(post: ScoredPost) -> str:

@@ -1,7 +1,9 @@
-"""Reading a scored file back: its totals, its most urgent repost groups, and single posts."""
+"""Reading a scored file back: its totals, its most urgent stories, and single posts."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -9,121 +11,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from more_itertools import map_reduce
 
 from saan.errors import SaanError
-from saan.reading.columns import Roles
 from saan.reading.files import SCORED_SUFFIX
-from saan.reading.posts import Post
 from saan.reading.storage import escaped, open_seekable
-from saan.scanning.output.destination import Provenance, Scoring, Source, read_provenance
+from saan.review.scored_posts import Origin, ScoredPost, Scores
+from saan.review.stories import Story, story_of
+from saan.scanning.output.destination import read_provenance
 
 _BATCH_ROWS = 8192
-_URGENCY = [("needs_review", "descending"), ("review_priority", "descending"), ("repost_group", "ascending")]
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """One input of one scored file, whose rows there begin at `start`."""
-
-    scored: Path
-    start: int
-    source: Source
-    provenance: Provenance
-
-    def columns(self, roles: Roles, present: Collection[str]) -> dict[str, str]:
-        """The input's name of each of the scored file's columns that these roles read."""
-        renamed = self.provenance.renamed
-        inputs = {name: name for name in present if name not in renamed} | {
-            new: old for old, new in renamed.items()
-        }
-        wanted = roles.columns(set(inputs.values()))
-        return {name: old for name, old in inputs.items() if old in wanted}
-
-    def posts(self, batch: pa.RecordBatch, roles: Roles) -> list[Post]:
-        """These rows of the scored file as posts, as far as the roles go."""
-        columns = self.columns(roles, batch.schema.names)
-        rows = (
-            batch.select(list(columns)).rename_columns(list(columns.values())).to_pylist()
-            if columns
-            else [{}] * len(batch)
-        )
-        return [roles.post(row) for row in rows]
-
-    @property
-    def word_roles(self) -> Roles:
-        return self.source.post_roles.only("id", "text")
-
-
-@dataclass(frozen=True, slots=True)
-class Scores:
-    """A row's score columns. Those with defaults are missing from the files of saan 0.1."""
-
-    status: str
-    predicted_label: str | None
-    p_fake: float | None
-    error: str | None
-    model_id: str
-    review_reason: str | None
-    repost_group: str
-    picture_hash: str | None
-    match_id: str | None
-    match_label: str | None
-    p_claim: float | None = None
-    picture_hashes: list[str | None] | None = None
-    scored_picture: int | None = None
-    picture_error: str | None = None
-    match_picture: int | None = None
-    claim_match_id: str | None = None
-    claim_match_label: str | None = None
-    claim_match_url: str | None = None
-    matches: list[dict[str, Any]] | None = None
-    picture_text: str | None = None
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class ScoredPost:
-    origin: Origin
-    # In its input, from 0.
-    row: int
-    id: str | None
-    text: str | None
-    scores: Scores
-
-    @property
-    def scoring(self) -> Scoring:
-        return self.origin.provenance.scoring_of(self.row)
-
-    @property
-    def pictures(self) -> list[str]:
-        """The hashes of those that could be read."""
-        return [picture for picture in self.scores.picture_hashes or [self.scores.picture_hash] if picture]
-
-    @property
-    def reasons(self) -> list[str]:
-        return self.scores.review_reason.split(",") if self.scores.review_reason else []
-
-    @property
-    def moments(self) -> list[tuple[str | None, float]]:
-        """The video and the time of each match in a frame."""
-        timed = (match for match in self.scores.matches or () if match["seconds"] is not None)
-        return [(self.picture_at(match["picture"]), match["seconds"]) for match in timed]
-
-    def picture_at(self, place: int | None) -> str | None:
-        """Places count from 1. Without one, the first picture that could be read."""
-        if place and self.scores.picture_hashes:
-            return self.scores.picture_hashes[place - 1]
-        return self.scores.picture_hash
-
-
-@dataclass(frozen=True)
-class Group:
-    name: str
-    # The most suspect comes first, and stands for the group.
-    posts: list[ScoredPost]
-
-    @property
-    def reasons(self) -> list[str]:
-        return list(dict.fromkeys(reason for post in self.posts for reason in post.reasons))
+_URGENCY = [
+    *((name, "descending") for name in ("is_waiting", "needs_review", "review_priority")),
+    ("story", "ascending"),
+]
 
 
 @dataclass
@@ -151,13 +52,19 @@ class Scan:
             totals.failed += pc.equal(batch["status"], "failed").true_count
         return totals
 
-    def top_groups(self, count: int) -> list[Group]:
-        """Queued groups first, each kind by priority. Memory holds these groups and no others."""
-        members: dict[str, list[ScoredPost]] = {name: [] for name in self._most_urgent(count)}
+    def top_stories(self, count: int, decided: Collection[ScoredPost] = ()) -> list[Story]:
+        """Those with queued posts left to decide, then the other queued ones, then the rest; by priority.
+
+        Memory holds these stories and no others.
+        """
+        decided_rows = defaultdict(set, map_reduce(decided, lambda p: p.origin, lambda p: p.row, set))
+        members: dict[str, list[ScoredPost]] = {name: [] for name in self._most_urgent(count, decided_rows)}
         names = pa.array(members, pa.string())
-        for post in self._posts(lambda _, batch, __: pc.is_in(batch["repost_group"], names)):
-            members[post.scores.repost_group].append(post)
-        return [Group(name, sorted(posts, key=_suspicion, reverse=True)) for name, posts in members.items()]
+        for post in self._posts(lambda _, batch, __: pc.is_in(_stories(batch), names)):
+            members[post.story].append(post)
+        return [
+            story_of(posts, lambda post: post.row in decided_rows[post.origin]) for posts in members.values()
+        ]
 
     def with_id(self, post_id: str) -> Iterator[ScoredPost]:
         return self._posts(lambda origin, batch, _: _has_id(origin, batch, post_id))
@@ -166,13 +73,31 @@ class Scan:
         """The post at this row of each input."""
         return self._posts(lambda _, __, rows: rows == row)
 
-    def _most_urgent(self, count: int) -> list[str]:
+    def at_rows(self, wanted: Mapping[Origin, Collection[int]]) -> Iterator[ScoredPost]:
+        return self._posts(lambda origin, _, rows: np.isin(rows, list(wanted.get(origin, ()))))
+
+    def _most_urgent(self, count: int, decided: Mapping[Origin, Collection[int]]) -> list[str]:
         best: list[pa.Table] = []
-        for batch in self._columns([name for name, _ in _URGENCY]):
-            ranked = pa.concat_tables([*best, pa.table(batch)]).sort_by(_URGENCY)
-            names = ranked["repost_group"]
-            best = [ranked.take(pc.index_in(pc.unique(names)[:count], names))]
-        return best[0]["repost_group"].to_pylist() if best else []
+        for path in self.files:
+            columns = ["predicted_label", "status", "needs_review", "review_priority", "repost_group"]
+            columns += {"story"} & _score_columns(_schema(path))
+            for origin, batch, rows in _by_origin(_batches(path, columns), self._origins_in(path)):
+                is_open = pa.array(~np.isin(rows, list(decided.get(origin, ()))))
+                urgency = pa.table(
+                    {
+                        "is_waiting": pc.and_(batch["needs_review"], is_open),
+                        "needs_review": batch["needs_review"],
+                        "review_priority": batch["review_priority"],
+                        "story": _stories(batch),
+                    }
+                ).filter(pc.not_equal(batch["status"], "skipped"))
+                ranked = pa.concat_tables([*best, urgency]).sort_by(_URGENCY)
+                names = ranked["story"]
+                best = [ranked.take(pc.index_in(pc.unique(names)[:count], names))]
+        return best[0]["story"].to_pylist() if best else []
+
+    def _origins_in(self, path: Path) -> list[Origin]:
+        return [origin for origin in self.origins if origin.scored == path]
 
     def _columns(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for path in self.files:
@@ -181,27 +106,32 @@ class Scan:
     def _posts(self, wanted: Callable[[Origin, pa.RecordBatch, np.ndarray], Any]) -> Iterator[ScoredPost]:
         """`wanted` gives a mask for a batch of one input, with its rows' numbers there."""
         for path in self.files:
-            origins = [origin for origin in self.origins if origin.scored == path]
-            present = pq.read_schema(open_seekable(str(path))).names
-            scores = [f.name for f in fields(Scores) if f.name in present or f.default is not None]
-            words = {name for origin in origins for name in origin.columns(origin.word_roles, present)}
-            for origin, batch, rows in _by_origin(_batches(path, [*scores, *words]), origins):
+            origins, schema = self._origins_in(path), _schema(path)
+            written = _score_columns(schema)
+            scores = [f.name for f in fields(Scores) if f.name in written or f.default is not None]
+            shown = {name for origin in origins for name in origin.columns(origin.shown_roles, schema.names)}
+            for origin, batch, rows in _by_origin(_batches(path, [*shown, *scores]), origins):
                 mask = np.asarray(wanted(origin, batch, rows), bool)
                 batch = batch.filter(mask)
-                posts, results = origin.posts(batch, origin.word_roles), batch.select(scores).to_pylist()
+                posts, results = origin.posts(batch, origin.shown_roles), batch.select(scores).to_pylist()
                 for row, post, result in zip(rows[mask].tolist(), posts, results, strict=True):
-                    yield ScoredPost(origin, row, post.id, post.text, Scores(**result))
+                    yield ScoredPost(origin, row, post.id, post.text, Scores(**result), post.time, post.reach)
 
 
-def _suspicion(post: ScoredPost) -> tuple:
-    scores = post.scores
-    return (
-        "fake" in (scores.match_label, scores.claim_match_label),
-        "misleading" in (scores.match_label, scores.claim_match_label),
-        scores.predicted_label == "fake",
-        bool(scores.match_id or scores.claim_match_id),
-        scores.p_fake or 0,
-    )
+def _schema(path: Path) -> pa.Schema:
+    with open_seekable(str(path)) as source:
+        return pq.read_schema(source)
+
+
+def _score_columns(schema: pa.Schema) -> set[str]:
+    """They follow the input's, of which one in an older file may have a name that saan has since taken."""
+    return set(dropwhile(lambda name: name != "predicted_label", schema.names))
+
+
+def _stories(batch: pa.RecordBatch) -> pa.Array:
+    """In a file from before stories, each repost group is one."""
+    groups = batch["repost_group"]
+    return pc.coalesce(batch["story"], groups) if "story" in _score_columns(batch.schema) else groups
 
 
 def _origins(path: Path) -> Iterator[Origin]:

@@ -5,15 +5,17 @@ from collections.abc import Collection, Iterable, Sequence
 from math import isclose
 from pathlib import PurePath
 
+from saan.content.legible import as_displayed
 from saan.reasons import REASONS
-from saan.review.findings import Findings, Influence, Known
-from saan.review.scan import ScoredPost
+from saan.review.findings import EarlierUse, Findings, Influence, Known, Likeness
+from saan.review.scored_posts import ScoredPost
 
 _CELLS = (
     *("top left", "top middle", "top right"),
     *("middle left", "centre", "middle right"),
     *("bottom left", "bottom middle", "bottom right"),
 )
+_PARTS = {"text": "words", "picture_text": "words in the picture", "all_text": "all its words"}
 # In log odds. A smaller effect moves a score by less than 2 points in 100.
 _LEAST_EFFECT = 0.08
 _PARTS_NAMED = 3
@@ -31,15 +33,20 @@ def points(probability: float) -> int:
 def guess(post: ScoredPost) -> str:
     if post.scores.p_fake is None:
         return "The model gave no score"
-    return f"The model leans {post.scores.predicted_label}: {points(post.scores.p_fake)} out of 100"
+    score, line = _percentages(post.scores.p_fake, post.scoring.threshold)
+    label = post.scores.predicted_label
+    side = "over" if label == "fake" else "under"
+    return f"Labelled {label}: {score} likely to be fake, {side} the line of {line}"
 
 
-def known_heading(known: Known) -> str:
-    when = "" if known.seconds is None else f" at {_clock(known.seconds)}"
+def known_heading(known: Known, likeness: Likeness) -> str:
+    when = "" if likeness.seconds is None else f" at {_clock(likeness.seconds)}"
     post = "fake" if known.label == "fake" else f"{known.label} post"
-    if known.part == "link":
+    if likeness.part == "story":
+        return f"Belongs to a story that was decided {known.label}"
+    if likeness.part == "link":
         return f"Shares the link of a known {post}"
-    if known.part == "picture":
+    if likeness.part == "picture":
         return f"Has the picture of a known {post}" + (when and f",{when} of its video")
     verdict = {"fake": "false", "real": "true"}.get(known.label or "", "misleading")
     file = "video" if when else "picture"
@@ -47,7 +54,19 @@ def known_heading(known: Known) -> str:
         "picture_text": f", by the words in its {file}{when}",
         "all_text": f", by its caption and the words in its {file} together",
     }
-    return f"Resembles a claim known to be {verdict}{sources.get(known.part, '')}"
+    return f"Resembles a claim known to be {verdict}{sources.get(likeness.part, '')}"
+
+
+def strength(known: Known) -> str:
+    """Such as "picture 98%, words 71%"."""
+    parts = [(_PARTS.get(like.part, like.part), like.score) for like in known.likenesses]
+    return ", ".join(part if score is None else f"{part} {points(score)}%" for part, score in parts)
+
+
+def earlier_use_opening(use: EarlierUse) -> str:
+    day = f" on {use.time:%Y-%m-%d}" if use.time else ""
+    post = f", in post {use.id}" if use.id else ""
+    return f"Its picture was first seen{day}{post}, under another claim"
 
 
 def introduction(post: ScoredPost, videos: Collection[str]) -> str:
@@ -89,16 +108,26 @@ def score_sentences(findings: Findings) -> list[str]:
     return sentences
 
 
+def earlier_use_sentences(findings: Findings) -> list[str]:
+    return [
+        earlier_use_opening(use) + (f": {_quoted(use.text)}" if use.text else ".")
+        for use in findings.earlier_uses
+    ]
+
+
 def match_sentences(findings: Findings) -> list[str]:
     sentences = []
-    for known in findings.known:
-        heading = known_heading(known)
+    for known in findings.known[:_PARTS_NAMED]:
+        headings = (known_heading(known, likeness) for likeness in known.likenesses)
+        ways = ", and ".join(heading[0].lower() + heading[1:] for heading in headings)
         said = f", which says: {_quoted(known.text)}" if known.text else "."
         credit = f" ({known.credit})" if known.credit else ""
         link = f" See {known.link}" if known.link else ""
         sentences.append(
-            f"It {heading[0].lower()}{heading[1:]}, entry {known.id} of the bank{credit}{said}{link}"
+            f"It {ways}, entry {known.id} of the bank{credit}{said} Match: {strength(known)}.{link}"
         )
+    if others := findings.known[_PARTS_NAMED:]:
+        sentences.append(f"It also matches {', '.join(known.id for known in others)}.")
     if sentences:
         return [*sentences, "A match leaves the label alone, since a debunking matches too."]
     if findings.post.scoring.bank and not findings.post.scores.error:
@@ -113,14 +142,20 @@ def queue_sentence(post: ScoredPost) -> str:
 
 
 def _verdict(p_fake: float, post: ScoredPost) -> str:
-    threshold = post.scoring.threshold
-    # With as many decimals as it takes to tell the two apart.
-    pairs = ((f"{100 * p_fake:.{digits}f}", f"{100 * threshold:.{digits}f}") for digits in range(7))
-    score, line = next((pair for pair in pairs if pair[0] != pair[1]), (f"{100 * p_fake:g}",) * 2)
+    score, line = _percentages(p_fake, post.scoring.threshold)
     return (
-        f"The model labelled it {post.scores.predicted_label}: it scored {score} out of 100, "
-        f"and posts from {line} up are labelled fake."
+        f"The model labelled it {post.scores.predicted_label}: its score, the chance that it is fake, "
+        f"is {score}, and posts from {line} up are labelled fake."
     )
+
+
+def _percentages(p_fake: float, threshold: float) -> tuple[str, str]:
+    """With as many decimals as it takes to tell the two apart, and the threshold from zero."""
+    for digits in range(7):
+        score, line, zero = (f"{share:.{digits}%}" for share in (p_fake, threshold, 0))
+        if line not in (score, zero):
+            return score, line
+    return f"{100 * p_fake:g}%", f"{100 * threshold:g}%"
 
 
 def _questions(findings: Findings) -> Iterable[str]:
@@ -147,8 +182,8 @@ def _answer(probability: float) -> str:
 def _influence(influence: Influence) -> Iterable[str]:
     if influence.words_alone is not None and influence.picture_alone is not None:
         yield (
-            f"Its words alone would score {points(influence.words_alone)}, "
-            f"and its picture alone {points(influence.picture_alone)}."
+            f"Its words alone would score {points(influence.words_alone)}%, "
+            f"and its picture alone {points(influence.picture_alone)}%."
         )
     if influence.words:
         yield _movers("word", [(_quoted(span.text), span.effect) for span in influence.words], "Of its words")
@@ -178,7 +213,7 @@ def _clock(seconds: float) -> str:
 
 
 def _quoted(text: str) -> str:
-    words = " ".join(text.split())
+    words = " ".join(as_displayed(text).split())
     if len(words) > _QUOTED_CHARACTERS:
         return f'"{words[:_QUOTED_CHARACTERS]}..." ({len(text):,} characters in all)'
     return f'"{words}"'

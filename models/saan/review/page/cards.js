@@ -1,13 +1,17 @@
-// Drawing a group's card. An item is the part of it that stands for one subject.
-// `actions` has mark(item, label), note(item, text) and redraw().
+// Drawing a story's card. An item is the part of it that stands for one subject.
+// `actions` has mark(item, label), note(item, text, visit), open(wording), isHit(post) and redraw().
 
-const POSTS_AT_ONCE = 30;
+const PARTS_AT_ONCE = 30;
+
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 
 function markControls(item, actions) {
-  const buttons = [...LABELS, null].map((label) =>
-    button({ className: label ?? "clear", value: label ?? "" }, () => actions.mark(item, label), label ?? "clear"));
+  const buttons = [...Object.keys(LABELS), null].map((label) =>
+    button({ className: label ?? "clear", value: label ?? "" }, () => actions.mark(item, label), capitalized(LABELS[label] ?? "clear")));
   const note = element("input", { className: "note", placeholder: "Note", ariaLabel: "Note", maxLength: 2000 });
-  note.oninput = () => actions.note(item, note.value);
+  let visit = {};
+  note.onblur = () => (visit = {});
+  note.oninput = () => actions.note(item, note.value, visit);
   return element("div", { className: "marks controls" }, ...buttons, note, element("span", { className: "state" }));
 }
 
@@ -17,82 +21,81 @@ function drawItem(subject, actions, pictures, ...children) {
   return item;
 }
 
-function drawSinglePost(post, actions) {
-  const guess = post.label ? `. The model leans ${post.label}: ${post.points} out of 100` : "";
-  return drawItem(singlePost(post), actions, postPictures(post), postText(post.text), postPlace(post, guess));
+// Once this element has been in view, the wording counts as seen.
+function showing(wording, node) {
+  node.classList.add("showing");
+  return Object.assign(node, { wording });
 }
 
-// Its content is drawn when it is first opened.
-function folder(className, title, fill) {
-  const details = element("details", { className }, element("summary", {}, title));
-  details.ontoggle = () => {
-    if (details.open && details.children.length === 1) fill(details);
-  };
-  return details;
+function repostCount({ posts, queued, story }) {
+  return [posts.length > 1 && ` · ${counted(posts.length, "post")}`, story.queued && !queued && " · not queued"];
 }
 
-function toggleFolder(details) {
-  details.open = !details.open;
-  details.ontoggle();
+function drawPart(subject, actions) {
+  const [post] = subject.posts;
+  const facts = subject.depth === WORDING ? repostCount(subject) : [];
+  const item = drawItem(subject, actions, postPictures(post), postText(post.words), postPlace(post, ...facts, post.label && ` · ${post.guess}`));
+  return [showing(post.wording, item), partsFolder(subject, actions)].filter(Boolean);
 }
 
-function singlePosts(group, actions) {
-  function addPosts(details) {
-    const drawn = details.querySelectorAll(".item").length;
-    const left = group.posts.length - drawn - POSTS_AT_ONCE;
-    details.querySelector(".more")?.remove();
-    details.append(...group.posts.slice(drawn, drawn + POSTS_AT_ONCE).map((post) => drawSinglePost(post, actions)));
-    if (left > 0) details.append(button({ className: "more" }, () => addPosts(details), `Show more of the other ${counted(left, "post")}`));
+// What a search has found comes first.
+function partsFolder(subject, actions) {
+  if (!subject.parts.length) return null;
+  const noun = subject.parts[0].depth === POST ? "post" : "wording";
+  function addParts(details, parts) {
+    const left = parts.slice(PARTS_AT_ONCE);
+    const more = button({ className: "more" }, () => {
+      more.remove();
+      addParts(details, left);
+    }, `Show more of the other ${counted(left.length, noun)}`);
+    details.append(...parts.slice(0, PARTS_AT_ONCE).flatMap((part) => drawPart(part, actions)), left.length ? more : "");
     actions.redraw();
   }
-  return folder("singles", `Mark the ${counted(group.posts.length, "post")} one by one`, addPosts);
+  const hitsFirst = () => [...new Set([...subject.parts.filter((part) => part.posts.some(actions.isHit)), ...subject.parts])];
+  return folder("parts", `Mark the ${counted(subject.parts.length, noun)} one by one`, (details) => addParts(details, hitsFirst()));
 }
 
-function drawCard(group, actions) {
-  const { evidence, posts, reasons } = group;
-  const [lead] = posts;
+function drawSample(wording, actions) {
+  const [post] = wording.posts;
+  const apart = button({ className: "link apart" }, () => actions.open(wording), "Mark apart");
+  return showing(wording, element("div", { className: "sample" },
+    post.pictures.length && postPictures(post),
+    element("div", { className: "body" }, postText(post.words),
+      postPlace(post, ...repostCount(wording), " · ", apart, element("span", { className: "state" })))));
+}
+
+// Those beside the lead. If a search found none of them, a wording that it did find comes too.
+function otherSamples({ samples, wordings }, actions) {
+  const isHit = (wording) => wording.posts.some(actions.isHit);
+  const found = samples.some(isHit) ? undefined : wordings.find(isHit);
+  const others = [found, ...samples.slice(1)].filter(Boolean);
+  return others.length && element("div", { className: "samples" }, ...others.map((wording) => drawSample(wording, actions)));
+}
+
+function queueFacts({ posts, queued, reasons }) {
   const labelledFake = posts.filter((post) => post.label === "fake").length;
   const facts = [
-    posts.length > 1 && counted(posts.length, "post"),
-    labelledFake > 0 && labelledFake < posts.length && `${labelledFake.toLocaleString("en")} labelled fake`,
-    group.queued ? `Queued: ${reasons.map((reason) => data.reasons[reason]).join(", ")}` : "Not queued",
+    queued ? `Queued: ${reasons.map((reason) => data.reasons[reason]).join(", ")}` : "Not queued",
+    labelledFake > 0 && labelledFake < posts.length && `${labelledFake.toLocaleString("en")} of its posts labelled fake`,
   ];
-  const item = drawItem(wholeGroup(group), actions, postPictures(lead, evidence),
+  return element("p", { className: "muted facts" }, facts.filter(Boolean).join(" · "));
+}
+
+function drawCard(story, actions) {
+  const { evidence, posts } = story;
+  const [lead] = posts;
+  const item = drawItem(story, actions, postPictures(lead, evidence),
     headings(evidence),
-    element("p", { className: "muted facts" }, facts.filter(Boolean).join(" · ")),
-    postText(lead.text),
+    storySize(story),
+    queueFacts(story),
+    postText(lead.words),
     pictureWords(evidence),
-    postPlace(lead),
+    postPlace(lead, ...(story.wordings.length > 1 ? repostCount(lead.wording) : [])),
     evidence.problem && element("p", { className: "warning" }, `Could not be read: ${evidence.problem}`),
-    knownEntries(lead, evidence));
+    otherSamples(story, actions));
   const isUnexplained = lead.label && !evidence.influence;
   const hint = isUnexplained ? element("p", { className: "muted" }, "The command saan explain also shows what moved the score.") : "";
   item.lastChild.append(folder("why", "Why this score", (details) => details.append(reasoning(evidence), hint)));
-  return element("article", {}, item, posts.length > 1 && singlePosts(group, actions));
-}
-
-function stateInWords({ mark, marked, differing }, total) {
-  if (!marked) return "";
-  const differ = differing ? `, ${differing.toLocaleString("en")} ${differing === 1 ? "differs" : "differ"}` : "";
-  if (marked < total) return `${marked.toLocaleString("en")} of ${total.toLocaleString("en")} marked${differ || ` ${mark.label}`}`;
-  return `Marked ${mark.label}${mark.reviewer ? ` by ${mark.reviewer}` : ""}${differ}`;
-}
-
-function showMark(item, marks, view) {
-  const { subject } = item;
-  const summary = marks.summary(subject);
-  const label = summary.marked === subject.posts.length ? summary.mark.label : "";
-  // A post's own note is not its group's.
-  const note = summary.mark && (subject.alone || !summary.mark.alone) ? summary.mark.note : "";
-  const shown = { label, state: stateInWords(summary, subject.posts.length), note: note || (view.drafts[subject.name] ?? "") };
-  if (item.shown === JSON.stringify(shown)) return;
-  item.shown = JSON.stringify(shown);
-  item.dataset.mark = label;
-  for (const control of item.querySelectorAll(".marks button")) {
-    if (control.value) control.ariaPressed = control.value === label;
-    else control.disabled = !summary.marked;
-  }
-  item.querySelector(".state").textContent = shown.state;
-  const field = item.querySelector(".note");
-  if (field.value !== shown.note) field.value = shown.note;
+  item.append(element("div", { className: "evidence" }, earlierUses(evidence), knownEntries(lead, evidence, posts.length)));
+  return element("article", {}, item, partsFolder(story, actions));
 }

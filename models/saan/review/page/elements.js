@@ -19,4 +19,18 @@ function button(properties, action, ...children) {
   return element("button", { ...properties, onclick: onSingleClick(action) }, ...children);
 }
 
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+// Its content is drawn when it is first opened.
+function folder(className, title, fill) {
+  const details = element("details", { className }, element("summary", {}, title));
+  details.ontoggle = () => {
+    if (details.open && details.children.length === 1) fill(details);
+  };
+  return details;
+}
+
+function setOpen(details, open) {
+  details.open = open;
+  details.ontoggle();
+}
+
+const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;

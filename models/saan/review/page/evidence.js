@@ -1,6 +1,7 @@
 // Drawing a post and what is known of it. The review page and the explanation share this.
 
 const TEXT_SHOWN = 600;
+const ENTRIES_UNFOLDED = 2;
 // In log odds. Effects are shaded against the largest, or against this if all are slight.
 const LEAST_FULL_EFFECT = 0.4;
 
@@ -27,20 +28,45 @@ function postPlace(post, ...more) {
 }
 
 // What the bank knows comes before what the model guesses.
-function headings(evidence) {
-  const fakesFirst = evidence.known.toSorted((one, other) => one.label.localeCompare(other.label));
-  const known = fakesFirst.map((entry) => element("b", { className: `known-${entry.label}` }, entry.heading));
-  return element("h2", {}, ...known, element("span", { className: "guess" }, evidence.guess));
+function headings({ known, guess }) {
+  const strongest = [...Map.groupBy(known, (entry) => entry.label)].map(([label, entries]) =>
+    element("b", { className: `known-${label}` }, (entries.find((entry) => !entry.isClaim) ?? entries[0]).headings[0]));
+  return element("h2", {}, ...strongest, element("span", { className: "guess" }, guess));
 }
 
-function knownEntries(post, evidence) {
-  return element("div", {}, ...evidence.known.map((entry) => element("div", { className: "known" },
-    entry.picture && enlargeable(entry.picture, "The known picture", post, evidence),
+function earlierUses(evidence) {
+  return element("div", {}, ...evidence.earlierUses.map(({ opening, isFound, words }) =>
+    element("div", { className: "known earlier" }, element("div", { className: "body" },
+      element("p", { className: "muted" }, opening),
+      isFound ? postText(words) : element("p", { className: "muted" }, "Its scored file is gone, and its words with it.")))));
+}
+
+// `size` is the number of posts in the story, if that is what the entry is shown for.
+function knownEntry(entry, enlarge, size) {
+  const facts = [
+    `Match: ${entry.strength}`,
+    size > 1 && `${entry.posts.toLocaleString("en")} of the ${counted(size, "post")}`,
+    entry.repeats.length && `${entry.repeats.length.toLocaleString("en")} more with this picture`,
+  ];
+  return element("div", { className: "known" },
+    entry.picture && enlargeable(entry.picture, "The known picture", enlarge),
     element("div", { className: "body" },
-      element("p", { className: "muted" }, `Known ${entry.label} ${entry.part.endsWith("text") ? "claim" : "post"} `, element("bdi", {}, entry.id)),
-      entry.credit && element("p", { className: "muted", dir: "auto" }, entry.credit),
-      entry.text && postText(entry.text),
-      entry.link && element("a", { href: entry.link, target: "_blank", rel: "noopener noreferrer" }, entry.link)))));
+      element("p", { className: "muted", title: entry.headings.join(". ") },
+        element("b", { className: `known-${entry.label}` }, `Known ${entry.label} ${entry.isClaim ? "claim" : "post"} `),
+        element("bdi", {}, entry.id), entry.credit && " · ", entry.credit && element("bdi", {}, entry.credit)),
+      element("p", { className: "muted strength" }, facts.filter(Boolean).join(" · ")),
+      entry.words && postText(entry.words),
+      entry.link && element("a", { href: entry.link, target: "_blank", rel: "noopener noreferrer" }, entry.link)));
+}
+
+function knownEntries(post, evidence, size) {
+  const { known, otherEntries } = evidence;
+  const draw = (entry) => knownEntry(entry, () => openViewer(post, evidence, [entry]), size);
+  const shown = Math.max(ENTRIES_UNFOLDED, new Set(known.map((entry) => entry.label)).size);
+  const folded = known.length + otherEntries.length - shown;
+  const others = otherEntries.length ? element("p", { className: "muted" }, `Also ${otherEntries.join(", ")}`) : "";
+  return element("div", {}, ...known.slice(0, shown).map(draw),
+    folded > 0 && folder("entries", `${folded.toLocaleString("en")} more from the bank`, (details) => details.append(...known.slice(shown).map(draw), others)));
 }
 
 function reasoning({ sentences, influence, scoredPicture }) {

@@ -1,8 +1,11 @@
-// Marks in the browser's storage, which all tabs share.
-// An entry is one mark on some posts: { label, note, reviewer, alone, time, saved, posts }.
+// Marks and notes in the browser's storage, which all tabs share.
+// An entry is one of them on some posts: { ...content, time, saved, loaded, posts }.
+// It is `saved` once it has gone into a download, and `loaded` if it came out of a file.
 // Each has a name of its own, so that two tabs never overwrite each other.
 
-const ENTRY_PREFIX = "saan-mark ";
+const MARK_PREFIX = "saan-mark ";
+const NOTE_PREFIX = "saan-note ";
+const WEEK = 7 * 86_400_000;
 
 class MarkStore {
   entries = new Map();
@@ -26,11 +29,15 @@ class MarkStore {
   }
 
   take(name, json) {
-    if (name.startsWith(ENTRY_PREFIX)) this.remember(name, JSON.parse(json));
+    if (name.startsWith(MARK_PREFIX) || name.startsWith(NOTE_PREFIX)) this.remember(name, JSON.parse(json));
   }
 
-  add(entry) {
-    this.put(ENTRY_PREFIX + crypto.getRandomValues(new BigUint64Array(1))[0].toString(36), entry);
+  named(prefix) {
+    return [...this.entries].filter(([name]) => name.startsWith(prefix));
+  }
+
+  add(prefix, entry) {
+    this.put(prefix + crypto.getRandomValues(new BigUint64Array(1))[0].toString(36), entry);
   }
 
   // An entry without posts is removed.
@@ -57,8 +64,10 @@ class MarkStore {
   }
 
   // Browsers keep about 5 MB. This drops the older half of other pages' marks that are in a saved file.
+  // A download may have been cancelled, which no page is told, so its marks stay for a week.
   makeRoom() {
-    const spare = [...this.entries].filter(([, entry]) => entry.saved && !this.isNeeded(entry));
+    const isInFile = (entry) => entry.loaded || (entry.saved && entry.time < Date.now() - WEEK);
+    const spare = [...this.entries].filter(([, entry]) => isInFile(entry) && !this.isNeeded(entry));
     spare.sort(([, one], [, other]) => one.time - other.time);
     for (const [name] of spare.slice(0, Math.ceil(spare.length / 2))) {
       this.remember(name, null);

@@ -25,10 +25,11 @@ const FRAMES_ON_A_CARD = 6;
 
 const shownPictures = (post) => (post.standIn ? [post.standIn] : post.pictures);
 const framesOf = (name) => data.videos[name]?.map(([seconds, frame]) => ({ name: frame, seconds }));
+const hasItsPictures = (post) => shownPictures(post).every((name) => framesOf(name) || storedPicture(name));
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
 function stillCaption(post, index, { seconds, isScored, isMatched }) {
-  if (post.standIn) return "The group's picture, of which this post has a near copy";
+  if (post.standIn) return "The picture of a repost, of which this post has a near copy";
   const [isFrame, count] = [seconds !== undefined, post.pictures.length];
   if (count === 1 && !isFrame) return "The post's picture";
   const file = count === 1 ? "The post's video" : `${isFrame ? "Video" : "Picture"} ${index + 1} of ${count}`;
@@ -43,20 +44,23 @@ function stillsOf(post, evidence) {
   }));
 }
 
-function openViewer(post, evidence) {
+// Each known picture stands beside the one that matched it, which may be that of another post of the story.
+function openViewer(post, evidence, entries = evidence?.known.filter((entry) => entry.picture).slice(0, 1) ?? []) {
   const stills = stillsOf(post, evidence).flat();
-  const known = (evidence?.known ?? []).map((entry) => ({ name: entry.picture, caption: `Known ${entry.label}: ${entry.id}` }));
-  // The picture that matched comes first, with the known one beside it.
-  const matched = stills.splice(Math.max(stills.findIndex((still) => still.isMatched), 0), 1);
-  const figures = [...matched, ...known, ...stills].filter(({ name }) => storedPicture(name)).map(({ name, caption }) =>
+  const pairs = entries.flatMap((entry) => {
+    const place = stills.findIndex(({ name }) => !entry.matchedPicture || name === entry.matchedPicture);
+    const matched = place < 0 ? { name: entry.matchedPicture, caption: "The picture that matched, of another post" } : stills.splice(place, 1)[0];
+    return [matched, { name: entry.picture, caption: `Known ${entry.label}: ${entry.id}` }];
+  });
+  const figures = [...pairs, ...stills].filter(({ name }) => storedPicture(name)).map(({ name, caption }) =>
     element("figure", {}, element("figcaption", {}, caption), framedPicture(name, caption)));
   if (!figures.length) return;
   byId("viewed").replaceChildren(...figures);
   byId("viewer").showModal();
 }
 
-function enlargeable(name, alt, post, evidence, ...overlays) {
-  return button({ className: "enlarge", title: "Enlarge" }, () => openViewer(post, evidence), framedPicture(name, alt, ...overlays));
+function enlargeable(name, alt, enlarge, ...overlays) {
+  return button({ className: "enlarge", title: "Enlarge" }, enlarge, framedPicture(name, alt, ...overlays));
 }
 
 // Evenly spread, with the one that matched in place of its neighbour.
@@ -74,7 +78,7 @@ function timeMark({ seconds, isMatched }) {
 
 function postPictures(post, evidence) {
   const pictures = stillsOf(post, evidence).flatMap(stillsOnCard).map((still) => (storedPicture(still.name)
-    ? enlargeable(still.name, still.caption, post, evidence, timeMark(still))
+    ? enlargeable(still.name, still.caption, () => openViewer(post, evidence), timeMark(still))
     : element("p", { className: "muted" }, "Picture not available")));
   return element("div", { className: "pictures" }, ...pictures,
     !pictures.length && !evidence?.problem && element("p", { className: "muted" }, "No picture"));

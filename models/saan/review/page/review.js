@@ -1,172 +1,138 @@
-// Joins the state (marks, view) to the drawing (cards, bar) and to the reviewer's keys and buttons.
+// Joins the state (work, view) to the drawing (cards, bar) and to the reviewer's buttons.
 
-const MESSAGE_SECONDS = 6;
-const marks = new Marks(allPosts);
+const work = new Work(allPosts);
+const { marks } = work;
 const view = new View();
 const keptName = keptValue("localStorage", "saan-reviewer");
 const reviewer = () => byId("reviewer").value.trim();
 const form = byId("filters");
-const cards = new CardList({ mark, note, redraw }, (item) => view.update({ place: item.subject.group.rank }));
+const isOpen = (subject) => !marks.isDecided(subject);
+let soughtWords = [];
+const isHit = (post) => soughtWords.length > 0 && mentions(post, soughtWords, work);
+const cards = new CardList({ mark, note, open: openWording, isHit, redraw }, (item) => view.update({ place: item.subject.story.rank }));
 
 function redraw() {
-  for (const item of byId("groups").querySelectorAll(".item")) showMark(item, marks, view);
-  const queue = groups.filter((group) => group.queued);
-  const left = queue.filter((group) => !marks.isDecided(group)).length;
-  const unsaved = marks.unsavedCount();
-  byId("left").textContent = queue.length ? `${left.toLocaleString("en")} of ${counted(queue.length, "queued group")} left` : "Nothing is queued";
-  if (unsaved) byId("unsaved").textContent = `Unsaved marks on ${counted(unsaved, "post")}`;
-  else byId("unsaved").textContent = marks.latest.size ? "All marks saved" : "No marks yet";
+  for (const item of cards.list.querySelectorAll(".item")) showState(item, work, reviewer());
+  for (const sample of cards.list.querySelectorAll(".sample")) showSampleState(sample, work);
+  const queue = stories.filter((story) => story.queued);
+  const left = queue.filter(isOpen).length.toLocaleString("en");
+  const unsaved = work.unsavedCount();
+  byId("left").textContent = queue.length ? `${left} of ${counted(queue.length, "queued story", "queued stories")} left` : "Nothing is queued";
+  // No page is told whether its download reached the disk, so this one never says that it did.
+  if (unsaved) byId("unsaved").textContent = `Unsaved work on ${counted(unsaved, "post")}`;
+  else byId("unsaved").textContent = work.isEmpty() ? "No marks yet" : "Nothing new since the last download or load";
   byId("unsaved").className = unsaved ? "warning" : "muted";
-  byId("undo").disabled = !marks.history.length;
-  byId("not-kept").hidden = !marks.store.refused.size;
-}
-
-let messageTimer;
-// One that `stays` goes when it is clicked, or with the next.
-function tell(message, { stays = false } = {}) {
-  byId("message").textContent = message;
-  clearTimeout(messageTimer);
-  if (!stays) messageTimer = setTimeout(() => tell("", { stays: true }), MESSAGE_SECONDS * 1000);
+  byId("undo").disabled = !work.steps.length;
+  byId("not-kept").hidden = !work.store.refused.size;
 }
 
 function mark(item, label) {
   const { subject } = item;
-  if (label) marks.mark(subject, label, item.querySelector(".note").value, reviewer());
-  else marks.clear(subject);
-  view.setDraft(subject, "");
-  const { differing } = marks.summary(subject);
-  const own = differing ? `, apart from ${counted(differing, "post")} marked singly` : "";
-  const posts = counted(subject.posts.length, "post");
-  tell(label ? `Marked ${posts} ${label}${own}.` : `Cleared ${posts}.`);
+  cards.noteSeen();
+  cards.seenWordings.add(subject.posts[0].wording);
+  const wasShown = (post) => cards.seenWordings.has(post.wording) && hasItsPictures(post);
+  tellMarked(subject, label, work.mark(subject, label, reviewer(), wasShown), marks);
+  cards.isHeld = false;
   item.focus({ preventScroll: true });
   redraw();
 }
 
-function note(item, text) {
-  const isOnMark = marks.annotate(item.subject, text, reviewer());
-  view.setDraft(item.subject, isOnMark ? "" : text);
+function note(item, text, visit) {
+  const old = work.notes.on(item.subject);
+  if (old && !isBy(old, reviewer())) tell(`You are changing the note by ${old.reviewer || "someone else"}; Undo brings it back.`, { stays: true });
+  work.note(item.subject, text, reviewer(), visit);
   redraw();
 }
 
+// Goes to a wording in its story's list.
+function openWording(wording) {
+  const details = cards.itemOf(wording.story).nextSibling;
+  setOpen(details, true);
+  while (cards.itemOf(wording).subject !== wording) details.querySelector(":scope > .more").click();
+  cards.goTo(cards.itemOf(wording));
+}
+
 function undo() {
-  if (!marks.history.length) return tell("There is nothing to undo.");
-  const subject = marks.undo();
+  if (!work.steps.length) return tell("There is nothing to undo.");
+  const { subject, register } = work.undo();
   const item = cards.itemOf(subject);
   if (item) cards.goTo(item);
-  tell(`Undid the last change, to ${counted(subject.posts.length, "post")}${item ? "" : " that the filters hide"}.`);
+  const kind = register === marks ? "mark" : "note";
+  tell(`Undid the last ${kind}, on ${counted(subject.posts.length, "post")}${item ? "" : " that the filters hide"}.`);
   redraw();
 }
 
 function readOtherTabs() {
-  marks.store.readAll();
-  marks.index();
+  work.readOtherTabs();
   redraw();
 }
 
 function save() {
-  readOtherTabs();
-  marks.sign(reviewer());
-  const lines = decisionLines(allPosts, marks);
+  work.readOtherTabs();
+  for (const register of work.registers) register.sign(reviewer());
+  const lines = decisionLines(allPosts, work);
   if (!lines.length) return tell("There are no marks to save yet.");
   download(lines);
-  marks.noteSaved();
-  tell(`Saved ${counted(lines.length, "decision")} to your downloads.`);
+  for (const register of work.registers) register.setSaved();
+  tell(`Sent ${counted(lines.length, "decision")} to your downloads. If that is cancelled, save again: each file holds them all.`, { stays: true });
   redraw();
+}
+
+// The first undecided story from this rank on, or else before it.
+function goToOpenStory(rank) {
+  const fromRank = cards.stories.filter((story) => story.rank >= rank);
+  const story = fromRank.find(isOpen) ?? cards.stories.find(isOpen) ?? fromRank[0];
+  if (story && story !== cards.current.subject) cards.goTo(cards.itemOf(story));
 }
 
 async function load(files) {
   try {
-    const { found, elsewhere } = await readDecisions(files, allPosts);
-    const changed = marks.merge(found);
-    const others = elsewhere ? ` Left out ${counted(elsewhere, "decision")} on posts that are not on this page, so keep the file.` : "";
-    tell(`Loaded ${counted(found.length, "decision")}, which changed ${counted(changed, "post")}.${others}`, { stays: true });
+    const read = await readDecisions(files, allPosts);
+    tellLoaded(read, work.merge(read.found), marks);
+    if (cards.current && !isOpen(cards.current.subject)) goToOpenStory(view.place);
   } catch (error) {
     tell(`Nothing was loaded. ${error.message}`, { stays: true });
   }
   redraw();
 }
 
-// Marking never refilters, so no card moves away under the pointer.
-function applyFilters(filters) {
+function showHiddenHits(filters, shownCount) {
+  const hits = hiddenHits(filters, shownCount, work);
+  const offPage = filters.search.trim() ? data.postsInScan - allPosts.length : 0;
+  const told = sentences(
+    !shownCount && !hits && "No story on this page matches.",
+    offPage && `The scan has ${counted(offPage, "more post")}, which this page does not hold and cannot search.`,
+    hits && `${countedStories(hits.count)} that ${hits.count === 1 ? "matches is" : "match are"} ${hits.where}.`);
+  byId("hidden-hits").hidden = !told;
+  byId("hidden-hits").firstChild.textContent = told;
+  byId("widen").hidden = !hits;
+  byId("widen").textContent = hits?.count === 1 ? "Show it" : "Show them";
+  byId("widen").onclick = () => applyFilters(hits.filters, { openFirst: true });
+}
+
+// Marking never refilters, so no card moves away under the pointer. With `openFirst`, the outline starts on an
+// undecided story without a scroll, which would take the search field out of view.
+function applyFilters(filters, { openFirst = false } = {}) {
   view.update({ filters });
+  soughtWords = searchWords(filters.search);
   for (const [name, value] of Object.entries(filters)) {
     if (form.elements[name].value !== value) form.elements[name].value = value;
   }
-  const matching = matchingGroups(filters, marks);
-  const hidden = matching.length ? 0 : matchingGroups({ ...NO_FILTERS, search: filters.search }, marks).length;
-  cards.show(matching);
-  byId("matching").textContent = `${matching.length.toLocaleString("en")} of ${counted(groups.length, "group")}`;
-  byId("nothing").hidden = matching.length > 0;
-  byId("nothing").firstChild.textContent = hidden ? "No group matches these filters." : "No group on this page matches.";
-  byId("widen").hidden = !hidden;
-  byId("widen").textContent = `Show the ${counted(hidden, "group")} that they hide`;
+  const matching = matchingStories(filters, work);
+  byId("matching").textContent = `${matching.length.toLocaleString("en")} of ${countedStories(stories.length)}`;
+  showHiddenHits(filters, matching.length);
+  cards.show(openFirst ? [...new Set([...matching.filter(isOpen), ...matching])] : matching);
 }
 
-// With no item in view, a key only brings the current one back.
-const onItemInView = (action) => () => {
-  const item = cards.inView();
-  if (item) action(item);
-  else if (cards.current) cards.goTo(cards.itemOf(cards.current.subject));
-};
-
-const markAndMoveOn = (label) => onItemInView((item) => {
-  mark(item, label);
-  // A group's mark covers its open posts too, so the next subject is the next group.
-  cards.step(item.subject.alone ? 1 : 1 + item.parentNode.querySelectorAll("details[open] > .item").length);
-});
-
-function toggleSinglePosts(item) {
-  const card = item.closest("article");
-  const details = card.querySelector(".singles");
-  if (!details) return;
-  toggleFolder(details);
-  cards.goTo(details.open ? details.querySelector(".item") : card.firstChild);
-}
-
-const KEYS = {
-  j: onItemInView(() => cards.step(1)),
-  k: onItemInView(() => cards.step(-1)),
-  f: markAndMoveOn("fake"),
-  r: markAndMoveOn("real"),
-  u: markAndMoveOn("unsure"),
-  x: onItemInView((item) => mark(item, null)),
-  n: onItemInView((item) => item.querySelector(".note").focus()),
-  p: onItemInView(({ subject }) => openViewer(subject.posts[0], subject.alone ? null : subject.group.evidence)),
-  w: onItemInView((item) => toggleFolder(item.closest("article").querySelector(".why"))),
-  o: onItemInView(toggleSinglePosts),
-  z: undo,
-  s: save,
-  "/": () => form.elements.search.select(),
-};
-
-document.onkeydown = (event) => {
-  // On a keyboard of another script, a key counts by its place.
-  const key = (/[^ -~]/.test(event.key) ? event.code.replace("Key", "") : event.key).toLowerCase();
-  if (event.isComposing) return;
-  if (event.target.matches("input")) {
-    if (key !== "enter" && key !== "escape") return;
-    event.preventDefault();
-    event.target.blur();
-    cards.current?.focus({ preventScroll: true });
-    return;
-  }
-  const isShortcut = event.ctrlKey || event.metaKey;
-  if (!Object.hasOwn(KEYS, key) || event.altKey || (isShortcut && (event.shiftKey || !"zs".includes(key)))) return;
-  event.preventDefault();
-  // A key that is held down may move, and do nothing else.
-  if (event.repeat && !"jk".includes(key)) return;
-  const wasViewing = byId("viewer").open;
-  byId("viewer").close();
-  if (!(wasViewing && key === "p")) KEYS[key]();
-};
-
-form.oninput = () => applyFilters(Object.fromEntries(new FormData(form)));
-byId("widen").onclick = () => applyFilters({ ...NO_FILTERS, search: view.filters.search });
+form.oninput = () => applyFilters(Object.fromEntries(new FormData(form)), { openFirst: true });
 byId("undo").onclick = onSingleClick(undo);
 byId("save").onclick = onSingleClick(save);
 byId("load").onclick = onSingleClick(() => byId("files").click());
 byId("files").onchange = ({ target }) => load([...target.files]).then(() => (target.value = ""));
-byId("reviewer").oninput = () => keptName.set(reviewer());
+byId("reviewer").oninput = () => {
+  keptName.set(reviewer());
+  redraw();
+};
 byId("message").onclick = () => tell("");
 
 // Another tab may change a thousand entries at once.
@@ -177,16 +143,17 @@ onstorage = () => {
 };
 onfocus = readOtherTabs;
 // A private window forgets its storage when it closes, and cannot be told from another.
+// Where the browser keeps nothing, a cancelled download would have been the only copy.
 onbeforeunload = (event) => {
-  if (marks.unsavedCount()) event.preventDefault();
+  if (work.unsavedCount() || work.store.refused.size) event.preventDefault();
 };
 
 function start() {
   const { place } = view;
   history.scrollRestoration = "manual";
   byId("reviewer").value = keptName.get() ?? "";
+  const changes = work.merge(data.workDone.map(([number, line]) => [allPosts[number], entriesOf(line)]));
+  tell(replacementsInWords(changes), { stays: true });
   applyFilters(view.filters);
-  const group = cards.groups.find((own) => (place === null ? !marks.isDecided(own) : own.rank >= place));
-  if (group && group !== cards.groups[0]) cards.goTo(cards.itemOf(wholeGroup(group)));
+  goToOpenStory(place);
 }
-start();

@@ -1,4 +1,4 @@
-// What one tab is looking at: its filters, its place, and notes that await a mark. It outlasts a reload.
+// What one tab is looking at: its filters and its place. It outlasts a reload.
 
 const NO_FILTERS = { search: "", scope: "", mark: "", guess: "", reason: "" };
 
@@ -19,34 +19,57 @@ function keptValue(storageName, name) {
 
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 
-function mentions(post, words) {
-  post.searchable ??= folded(`${post.id ?? ""} ${post.text ?? ""} ${post.group.evidence.pictureText ?? ""}`);
-  return words.every((word) => post.searchable.includes(word));
+const searchWords = (search) => folded(search).split(/\s+/).filter(Boolean);
+
+function searchableEvidence({ name, evidence }) {
+  const ofEntries = evidence.known.flatMap((entry) => [entry.id, entry.words, entry.credit, entry.link, ...entry.repeats]);
+  const ofUses = evidence.earlierUses.flatMap((use) => [use.opening, use.words]);
+  return folded([name, evidence.pictureText, ...ofEntries, ...evidence.otherEntries, ...ofUses].join(" "));
 }
 
-function matchingGroups({ search, scope, mark, guess, reason }, marks) {
-  const words = folded(search).split(/\s+/).filter(Boolean);
-  function hasMark(group) {
-    if (mark === "open") return !marks.isDecided(group);
-    if (mark === "decided") return marks.isDecided(group);
-    return group.posts.some((post) => marks.labelOf(post) === mark);
+// Each word may be in the post, its note, its reviewers' names, or its story's evidence.
+function mentions(post, words, { marks, notes }) {
+  post.searchable ??= folded(`${post.id ?? ""} ${post.words ?? ""}`);
+  post.story.searchable ??= searchableEvidence(post.story);
+  const [mark, note] = [marks.of(post), notes.of(post)];
+  const written = mark || note ? folded([mark?.reviewer, note?.note, note?.reviewer].join(" ")) : "";
+  return words.every((word) => [post.searchable, post.story.searchable, written].some((text) => text.includes(word)));
+}
+
+function matchingStories({ search, scope, mark, guess, reason }, work) {
+  const words = searchWords(search);
+  function hasMark(story) {
+    if (mark === "open") return !work.marks.isDecided(story);
+    if (mark === "decided") return work.marks.isDecided(story);
+    return story.posts.some((post) => work.marks.of(post)?.label === mark);
   }
-  function hasLabel(group) {
-    const anyIs = (label) => group.posts.some((post) => post.label === label);
+  function hasLabel(story) {
+    const anyIs = (label) => story.posts.some((post) => post.label === label);
     return guess === "fake" ? anyIs("fake") : anyIs("real") && !anyIs("fake");
   }
-  return groups.filter((group) => (!scope || group.queued)
-    && (!reason || group.reasons.includes(reason))
-    && (!guess || hasLabel(group))
-    && (!mark || hasMark(group))
-    && (!words.length || group.posts.some((post) => mentions(post, words))));
+  return stories.filter((story) => (!scope || story.queued)
+    && (!reason || story.traits.includes(reason))
+    && (!guess || hasLabel(story))
+    && (!mark || hasMark(story))
+    && (!words.length || story.posts.some((post) => mentions(post, words, work))));
+}
+
+// The stories that the filters hide though they are sought, with the filters that show them. Undefined if none is.
+function hiddenHits(filters, shownCount, work) {
+  const isSeeking = filters.search.trim() || filters.reason || filters.guess || !shownCount;
+  const wider = [
+    isSeeking && { where: "outside the queue", filters: { ...filters, scope: "" } },
+    (filters.search.trim() || !shownCount) && { where: "hidden by the filters", filters: { ...NO_FILTERS, search: filters.search } },
+  ];
+  return wider.filter(Boolean)
+    .map((hits) => ({ ...hits, count: matchingStories(hits.filters, work).length - shownCount }))
+    .find((hits) => hits.count > 0);
 }
 
 class View {
-  filters = { ...NO_FILTERS, scope: groups.some((group) => group.queued) ? "queue" : "" };
-  // The rank of the group in view.
-  place = null;
-  drafts = {};
+  filters = { ...NO_FILTERS, scope: stories.some((story) => story.queued) ? "queue" : "" };
+  // The rank of the story in view.
+  place = 0;
 
   constructor() {
     this.kept = keptValue("sessionStorage", `saan-view ${data.page}`);
@@ -54,11 +77,7 @@ class View {
   }
 
   update(changes) {
-    const { filters, place, drafts } = Object.assign(this, changes);
-    this.kept.set({ filters, place, drafts });
-  }
-
-  setDraft(subject, note) {
-    this.update({ drafts: { ...this.drafts, [subject.name]: note || undefined } });
+    const { filters, place } = Object.assign(this, changes);
+    this.kept.set({ filters, place });
   }
 }

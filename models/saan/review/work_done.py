@@ -1,0 +1,59 @@
+"""The saved decisions on a scan's posts, with which a new page starts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from more_itertools import map_reduce
+
+from saan.errors import SaanError
+from saan.reading.columns import Columns
+from saan.reading.decisions import Decision, decisions_in
+from saan.reading.reader import open_labelled
+from saan.review.scan import Scan
+from saan.review.scored_posts import ScoredPost
+
+# Those that decisions.js reads, apart from the ones that name the post.
+_FIELDS = {
+    *("label", "decided_at", "seen", "reviewer", "marked_alone", "marked_apart"),
+    *("note", "note_by", "noted_at", "note_on"),
+}
+
+
+class WorkDone:
+    def __init__(self, scan: Scan, locations: Sequence[Path]) -> None:
+        inputs = {origin.source.location for origin in scan.origins}
+        self._by_post = defaultdict[tuple, list[Decision]](list)
+        self.lines_read = 0
+        for decision in _decisions_at(locations):
+            self.lines_read += 1
+            if decision.source_file in inputs:
+                self._by_post[decision.post].append(decision.model_copy(update={"pictures": None}))
+        firsts = (decisions[0] for decisions in self._by_post.values())
+        rows = map_reduce(firsts, lambda decision: decision.source_file, lambda decision: decision.source_row)
+        wanted = {origin: rows.get(origin.source.location, ()) for origin in scan.origins}
+        self.posts = [post for post in scan.at_rows(wanted) if post.identity in self._by_post] if rows else []
+
+    def is_decided(self, post: ScoredPost) -> bool:
+        decisions = [found for found in self._by_post.get(post.identity, ()) if not found.is_only_a_note]
+        return bool(decisions and max(decisions, key=lambda decision: decision.precedence).label)
+
+    def lines_on(self, post: ScoredPost) -> list[dict[str, Any]]:
+        """Without repeats, since each save holds all of a page's marks again."""
+        decisions = self._by_post.get(post.identity, ())
+        distinct = {decision.model_dump_json(include=_FIELDS): decision for decision in decisions}
+        return [
+            decision.model_dump(mode="json", include=_FIELDS, exclude_defaults=True)
+            for decision in distinct.values()
+        ]
+
+
+def _decisions_at(locations: Sequence[Path]) -> Iterator[Decision]:
+    for location in locations:
+        if location.is_dir() and not any(location.iterdir()):
+            continue  # As on a team's first night.
+        for file in open_labelled(location, Columns()):
+            if file.count and not file.holds_decisions:
+                raise SaanError(f"{file.file.name} holds no decisions that the review page saved.")
+            yield from decisions_in(file)
