@@ -21,19 +21,19 @@ const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").
 
 const searchWords = (search) => folded(search).split(/\s+/).filter(Boolean);
 
-function searchableEvidence({ name, evidence }) {
+function searchableEvidence({ evidence }) {
   const ofEntries = evidence.known.flatMap((entry) => [entry.id, entry.words, entry.credit, entry.link, ...entry.repeats]);
   const ofUses = evidence.earlierUses.flatMap((use) => [use.opening, use.words]);
-  return folded([name, evidence.pictureText, ...ofEntries, ...evidence.otherEntries, ...ofUses].join(" "));
+  return folded([evidence.pictureText, ...ofEntries, ...evidence.otherEntries, ...ofUses].join(" "));
 }
 
-// Each word may be in the post, its note, its reviewers' names, or its story's evidence.
+// Each word may be in the post, its note, its reviewers' names, or its story's evidence, or be its story's id.
 function mentions(post, words, { marks, notes }) {
   post.searchable ??= folded(`${post.id ?? ""} ${post.words ?? ""}`);
   post.story.searchable ??= searchableEvidence(post.story);
   const [mark, note] = [marks.of(post), notes.of(post)];
   const written = mark || note ? folded([mark?.reviewer, note?.note, note?.reviewer].join(" ")) : "";
-  return words.every((word) => [post.searchable, post.story.searchable, written].some((text) => text.includes(word)));
+  return words.every((word) => word === post.story.name || [post.searchable, post.story.searchable, written].some((text) => text.includes(word)));
 }
 
 function matchingStories({ search, scope, mark, guess, reason }, work) {
