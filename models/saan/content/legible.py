@@ -43,7 +43,7 @@ def legible(text: str) -> str:
 def as_displayed(text: str) -> str:
     """As its platform shows it. Tags inside a text stay, since they may be what its writer typed."""
     if text.startswith("<p>") and text.rstrip().endswith("</p>") and len(text) <= _MAX_MARKUP:
-        return _TextOfHtml(text).text.strip()
+        return text_of_html(text).strip()
     # Exports often escape a text that was escaped already.
     return ftfy.fix_encoding(unescape_html(unescape_html(text)))
 
