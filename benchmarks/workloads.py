@@ -17,6 +17,8 @@ from saan.datasets.loading import load_dataset
 
 Row = dict[str, str | bytes | None]
 
+_MADE_UP_PICTURES = 200
+
 
 def write(rows: Iterable[Row], path: Path) -> Path:
     numbered = [{"id": str(number), **row} for number, row in enumerate(rows)]
@@ -69,8 +71,11 @@ def large_photos(rows: list[Row], folder: Path) -> Iterator[Row]:
 
 
 def made_up_posts(count: int) -> Iterator[Row]:
+    """Texts of a tweet's length in tokens, and 800 by 600 JPEGs. Those that come again have other bytes."""
     draw = np.random.default_rng(0)
-    for _ in range(count):
-        words = ("".join(draw.choice(list("etaoinshr"), 2)) for _ in range(draw.integers(4, 16)))
-        picture = Image.fromarray(draw.integers(0, 256, (48, 64, 3), np.uint8)).resize((800, 600))
-        yield {"text": " ".join(words), "image": jpeg(picture)}
+    noise = (draw.integers(0, 256, (48, 64, 3), np.uint8) for _ in range(_MADE_UP_PICTURES))
+    pictures = cycle(jpeg(Image.fromarray(pixels).resize((800, 600))) for pixels in noise)
+    words = [first + second for first in "etaoinshr" for second in "etaoinshr"]
+    for number, picture in enumerate(islice(pictures, count)):
+        text = " ".join(draw.choice(words, draw.integers(8, 40)))
+        yield {"text": text, "image": picture + str(number).encode()}

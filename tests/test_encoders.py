@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import open_clip
 import pytest
 import timm
@@ -25,7 +26,6 @@ from saan.encoders.boxes import pool_boxes
 from saan.encoders.detectors import RegionFinder
 from saan.encoders.distinct import DistinctInputs
 from saan.encoders.pipeline import PostEncoder
-from saan.encoders.pixels import as_tensor
 from saan.encoders.runtime import Runtime
 from saan.encoders.selection import model_features
 from saan.errors import SaanError
@@ -72,7 +72,7 @@ def tiny_two(tiny_encoders):
 
 def clip_input(encoder, mean, std):
     tower = encoder.wanted["clip_image"].encoder
-    pixels = tower.prepare(decode_picture(CAT, tower.side))
+    pixels = torch.from_numpy(tower.prepare(decode_picture(CAT, tower.side)))
     return ((pixels / 255 - torch.tensor(mean)) / torch.tensor(std)).permute(2, 0, 1)[None]
 
 
@@ -113,7 +113,8 @@ def test_the_first_region_equals_timms_own_pooling(four):
     model = timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).eval()
     regions, resnet = features(four, CAT)[0]["regions"], four.wanted["regions"].encoder
     assert regions.shape == (10, 2048)
-    expected = model(resnet.network.normalise(resnet.prepare(decode_picture(CAT, 224)).squeezed[None]))[0]
+    squeezed = torch.from_numpy(resnet.prepare(decode_picture(CAT, 224)).squeezed)
+    expected = model(resnet.network.normalise(squeezed[None]))[0]
     torch.testing.assert_close(regions[0].float(), expected, atol=5e-3, rtol=2e-3)
 
 
@@ -205,7 +206,7 @@ def test_boxes_pool_the_cells_they_cover():
 @torch.no_grad()
 def test_detr_finds_the_cat():
     config = EncoderConfig(regions="detr")
-    whole, cat, *_ = RegionFinder(config)(as_tensor(decode_picture(CAT, config.detector_size)))
+    whole, cat, *_ = RegionFinder(config)(torch.tensor(np.array(decode_picture(CAT, config.detector_size))))
     assert whole.tolist() == [0, 0, 1, 1]
     assert (cat[2:] - cat[:2]).prod() > 0.5
 

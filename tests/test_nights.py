@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 
 from making import ROOT, aged, column, png, read, record_of, saan, write
 from saan.encoders.cache import FeatureCache
+from saan.encoders.workers import Workers
 from saan.queueing.results import SCORE_SCHEMA
 from saan.reading.formats.json_types import arrow_type, conform, widen
 from saan.scanning.output.destination import METADATA_KEY, read_provenance
@@ -219,5 +220,5 @@ def test_the_cache_is_off_on_a_network_file_system(tmp_path, monkeypatch, system
     ]
     monkeypatch.setattr(psutil, "disk_partitions", lambda **_: mounts)
     monkeypatch.setenv("SAAN_CACHE_DIR", str(tmp_path))
-    FeatureCache(1).put(b"key", {"a": torch.ones(1)})
-    assert (FeatureCache(1).get(b"key") is not None) == is_kept == ("cache is off" not in saan("cache"))
+    FeatureCache(1, Workers(0)).put({b"key": {"a": torch.ones(1)}})
+    assert bool(FeatureCache(1, Workers(0)).get([b"key"])) == is_kept == ("cache is off" not in saan("cache"))

@@ -13,7 +13,8 @@ from saan.content.pictures.overlay import edge_to_edge
 from saan.content.pictures.pdq import usable_pdq
 from saan.content.video.bumpers import may_be_bumper
 from saan.content.video.frames import Frame
-from saan.encoders.miniatures import GREY_SIDE, grey
+from saan.encoders.miniatures import GREY_SIDE
+from saan.encoders.preparing import grey
 from saan.errors import RowError, SaanError
 
 _STORED_SIDE = 448

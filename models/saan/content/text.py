@@ -25,13 +25,14 @@ _LEAST_CHARACTERS_OF_A_WHOLE_CLAIM = 16
 
 def clean_text(text: str | None) -> str:
     """The post's words without links, user names or retweet marks, which name a source and not a claim."""
-    return _tidy(_MENTION.sub(_without_name, _without_links(text, " ")))
+    return _cleaned(legible(text or ""))
 
 
 def claim_of(text: str | None) -> bytes:
     """The key of what a raw text claims. A user's name counts where the sentence is about that user."""
-    cleaned = clean_text(text)
-    if not cleaned or "@" not in (marked := _without_links(text, "\n")):
+    readable = legible(text or "")
+    cleaned = _cleaned(readable)
+    if not cleaned or "@" not in (marked := LINK.sub("\n", readable)):
         return claim_key(cleaned)
     is_short = len(cleaned) < _LEAST_CHARACTERS_OF_A_WHOLE_CLAIM
     # Names are blanked out, so that each of a row of names sees the words around the row.
@@ -67,8 +68,8 @@ def _without_name(mention: re.Match[str]) -> str:
     return " "
 
 
-def _without_links(text: str | None, gap: str) -> str:
-    return LINK.sub(gap, legible(text or ""))
+def _cleaned(readable: str) -> str:
+    return _tidy(_MENTION.sub(_without_name, LINK.sub(" ", readable)))
 
 
 def _tidy(text: str) -> str:

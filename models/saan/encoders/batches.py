@@ -24,19 +24,21 @@ class BatchRunner:
     @torch.no_grad()
     def run(self, inputs: Sequence[Any]) -> list[Features | RowError]:
         batch = self._shrinking.run(self.encoder.encode, inputs)
+        if _are_finite(batch):
+            return list(batch)
         return [self._checked(item, features) for item, features in zip(inputs, batch, strict=True)]
 
     def _checked(self, item: Any, features: Features) -> Features | RowError:
-        if not _is_finite(features):
-            with self._fp32_lock:
-                [features] = self.in_fp32.encode([item])
-            if not _is_finite(features):
-                return RowError("features are not finite, even in full precision")
-        # Copies, so that one remembered item does not keep its whole batch alive.
-        return {
-            name: values.clone(memory_format=torch.contiguous_format) for name, values in features.items()
-        }
+        if _are_finite([features]):
+            return features
+        with self._fp32_lock:
+            [features] = self.in_fp32.encode([item])
+        if _are_finite([features]):
+            return features
+        return RowError("features are not finite, even in full precision")
 
 
-def _is_finite(features: Features) -> bool:
-    return all(values.sum(dtype=torch.float32).isfinite() for values in features.values())
+def _are_finite(batch: Sequence[Features]) -> bool:
+    floats = (name for name, values in batch[0].items() if values.is_floating_point())
+    joined = (torch.cat([features[name] for features in batch]) for name in floats)
+    return all(values.sum(dtype=torch.float32).isfinite() for values in joined)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import isqrt
 
+import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
 from saan.config import Backbone
@@ -16,7 +16,8 @@ from saan.encoders.encoder import PictureEncoder, TunedWeights, unbatched
 from saan.encoders.features import Features
 from saan.encoders.hub import under
 from saan.encoders.open_clip_files import ClipCheckpoint, read_checkpoint
-from saan.encoders.pixels import Normalise, as_tensor
+from saan.encoders.pixels import Normalise
+from saan.encoders.preparing import Prepare, centre_crop
 from saan.encoders.tokens import to_device
 
 
@@ -53,17 +54,13 @@ class ClipImage(PictureEncoder):
         )
         return ClipPictureTower(self._checkpoint, stored, self.hardware)
 
-    def prepare(self, picture: Image.Image) -> Tensor:
+    @property
+    def prepare(self) -> Prepare:
         """CLIP was trained on centre crops."""
-        side = min(picture.size)
-        left, top = (round((length - side) / 2) for length in picture.size)
-        centre = picture.crop((left, top, left + side, top + side))
-        return as_tensor(
-            centre.resize((self._checkpoint.vision["image_size"],) * 2, Image.Resampling.BICUBIC)
-        )
+        return partial(centre_crop, side=self._checkpoint.vision["image_size"])
 
-    def encode(self, inputs: Sequence[Tensor]) -> list[Features]:
-        return unbatched(self.run(inputs))
+    def encode(self, inputs: Sequence[np.ndarray]) -> list[Features]:
+        return unbatched(self.run([torch.from_numpy(pixels) for pixels in inputs]))
 
     def run(self, pixels: Sequence[Tensor]) -> dict[str, Tensor]:
         """uint8 [side, side, 3] each -> [batch, channels] and [batch, regions, width], on the device."""

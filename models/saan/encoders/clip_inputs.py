@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PIL import Image
-from torch import Tensor, nn
+import numpy as np
+import torch
+from torch import nn
 
 from saan.encoders.clip_image import ClipImage
 from saan.encoders.clip_text import ClipText
 from saan.encoders.encoder import PictureEncoder, TextEncoder
 from saan.encoders.features import Features
+from saan.encoders.preparing import Prepare
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,12 @@ class ClipPixels(PictureEncoder):
     def build(self) -> nn.Module:
         return nn.Identity()
 
-    def prepare(self, picture: Image.Image) -> Tensor:
-        return self.tower.prepare(picture)
+    @property
+    def prepare(self) -> Prepare:
+        return self.tower.prepare
 
-    def encode(self, inputs: Sequence[Tensor]) -> list[Features]:
-        return [{"input": pixels} for pixels in inputs]
+    def encode(self, inputs: Sequence[np.ndarray]) -> list[Features]:
+        return [{"input": torch.from_numpy(pixels)} for pixels in inputs]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Encoding each distinct input once: it is in the cache, or in a batch under way, or it joins a new one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +18,7 @@ from saan.progress import StageTimer
 _TEXTS_FOR_A_PICTURE = 6
 
 Batch = Future[dict[bytes, Features | RowError]]
+Known = Features | Batch
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,18 @@ class DistinctInputs:
         self._under_way: dict[bytes, Batch] = {}
         self._reads_text, self._is_loaded = isinstance(encoder, TextEncoder), False
 
-    def find(self, key: bytes) -> Features | Batch | None:
-        return self._under_way.get(key) or self._cache.get(self.encoder.cache_key + key)
+    def find(self, keys: Iterable[bytes]) -> dict[bytes, Known]:
+        """Those that it knows."""
+        batches = {key: self._under_way.get(key) for key in keys}
+        prefix = self.encoder.cache_key
+        cached = self._cache.get(prefix + key for key, batch in batches.items() if batch is None)
+        found = {key: batch or cached.get(prefix + key) for key, batch in batches.items()}
+        return {key: known for key, known in found.items() if known}
 
-    def start(self, items: Mapping[bytes, Features | Batch | Unseen]) -> dict[bytes, Features | Batch]:
+    def start(self, items: Mapping[bytes, Known | Unseen]) -> dict[bytes, Known]:
         """Puts the unseen inputs into batches, in their order."""
+        # An input may have joined a batch since it was looked for.
+        items = {key: self._under_way.get(key, item) for key, item in items.items()}
         unseen = {key: item.input for key, item in items.items() if isinstance(item, Unseen)}
         started = {key: item for key, item in items.items() if not isinstance(item, Unseen)}
         size = self.encoder.hardware.batch_size * (_TEXTS_FOR_A_PICTURE if self._reads_text else 1)
@@ -51,7 +59,7 @@ class DistinctInputs:
             started |= batch
         return started
 
-    def finish(self, started: Mapping[bytes, Features | Batch]) -> dict[bytes, Features | RowError]:
+    def finish(self, started: Mapping[bytes, Known]) -> dict[bytes, Features | RowError]:
         done = {
             key: item.result()[key] if isinstance(item, Future) else item for key, item in started.items()
         }
@@ -72,7 +80,6 @@ class DistinctInputs:
     def _encode(self, inputs: Mapping[bytes, Any]) -> dict[bytes, Features | RowError]:
         with self._timer("encode_texts" if self._reads_text else "encode_pictures"):
             encoded = dict(zip(inputs, self.runner.run(list(inputs.values())), strict=True))
-        for key, features in encoded.items():
-            if not isinstance(features, RowError):
-                self._cache.put(self.encoder.cache_key + key, features)
+        sound = {key: features for key, features in encoded.items() if not isinstance(features, RowError)}
+        self._cache.put({self.encoder.cache_key + key: features for key, features in sound.items()})
         return encoded

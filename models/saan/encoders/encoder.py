@@ -11,12 +11,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import torch
 from more_itertools import constrained_batches
-from PIL import Image
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from saan.config import Backbone, EncoderConfig
 from saan.encoders.features import Features
+from saan.encoders.preparing import Prepare
 from saan.encoders.tokens import TextTokenizer, pad
 from saan.errors import SaanError
 from saan.hardware import Hardware
@@ -44,7 +44,10 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode(self, inputs: Sequence[Any]) -> list[Features]:
-        """Each input's outputs by name, on the CPU. They do not depend on the other inputs."""
+        """Each input's outputs by name, on the CPU. They do not depend on the other inputs.
+
+        No tensor is a view of the batch, which one remembered item would then keep alive.
+        """
 
     def load(self) -> Any:
         return self.network
@@ -71,9 +74,10 @@ class PictureEncoder(Encoder):
     def side(self) -> int:
         """The short side at which it wants a picture decoded."""
 
+    @property
     @abstractmethod
-    def prepare(self, picture: Image.Image) -> Any:
-        """One input for `encode`. This runs on the decoding threads, and must not load the network."""
+    def prepare(self) -> Prepare:
+        """What makes one input for `encode`. It may be pickled for a worker, and must not need torch."""
 
 
 class TextNetwork(nn.Module):
@@ -93,9 +97,8 @@ class TextEncoder(Encoder):
         by_length = sorted(range(len(ids)), key=lengths.__getitem__)
         most_tokens = self.hardware.batch_size * _TOKENS_FOR_A_PICTURE
         for rows in constrained_batches(by_length, most_tokens, get_len=lengths.__getitem__, strict=False):
-            outputs = self.network(*pad([ids[row] for row in rows], torch.device("cpu")))
-            for row, features in zip(rows, unbatched(outputs), strict=True):
-                encoded[row] = {k: v[: lengths[row]] if k == "sequence" else v for k, v in features.items()}
+            padded, mask = pad([ids[row] for row in rows], torch.device("cpu"))
+            encoded.update(zip(rows, unbatched(self.network(padded, mask), mask), strict=True))
         return [encoded[row] for row in range(len(ids))]
 
 
@@ -118,10 +121,17 @@ class TunedWeights:
     weights: Mapping[str, Tensor] = field(repr=False, compare=False)
 
 
-def unbatched(outputs: Mapping[str, Tensor]) -> list[Features]:
-    """Sequences are kept in fp16, since they are large."""
-    kept = {name: (v.half() if name == "sequence" else v.float()).cpu() for name, v in outputs.items()}
-    return [dict(zip(kept, row, strict=True)) for row in zip(*kept.values(), strict=True)]
+def unbatched(outputs: Mapping[str, Tensor], mask: Tensor | None = None) -> list[Features]:
+    """Sequences are kept in fp16, since they are large, and only where a [batch, items] mask is true."""
+
+    def copies(name: str, values: Tensor) -> Sequence[Tensor]:
+        values = values.half() if name == "sequence" else values.float()
+        if name == "sequence" and mask is not None:
+            return torch.ops.aten.split_with_sizes_copy(values[mask].cpu(), mask.sum(1).tolist())
+        return torch.ops.aten.unbind_copy(values.cpu())
+
+    columns = [copies(name, values) for name, values in outputs.items()]
+    return [dict(zip(outputs, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _local_files(setting: object) -> Iterator[Path]:

@@ -81,10 +81,10 @@ class Extractor:
     def _remembered(self, method: str, key: bytes, extract: Callable[[], Features]) -> Features:
         entry = hashlib.sha256(method.encode()).digest()[:16] + key
         with self._locks[key[0]]:
-            if (found := self._cache.get(entry)) is None:
+            if (found := self._cache.get([entry]).get(entry)) is None:
                 with self._cores:
                     found = extract()
-                self._cache.put(entry, found)
+                self._cache.put({entry: found})
         return found
 
     def _loaded_reader(self) -> "PictureTextReader":

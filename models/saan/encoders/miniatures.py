@@ -3,15 +3,16 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
-from PIL import Image
-from torch import Tensor, nn
+from torch import nn
 
 from saan.content.pictures.fingerprints import FINGERPRINT_BYTES, fingerprint
 from saan.encoders.encoder import PictureEncoder
 from saan.encoders.features import Encoded, Features
+from saan.encoders.preparing import Prepare, grey, hash_bytes
 
 # CLIP's own side, at which a picture is decoded anyway. Banks store landmarks at this size.
 GREY_SIDE = 224
@@ -21,8 +22,8 @@ class _Miniature(PictureEncoder):
     def build(self) -> nn.Module:
         return nn.Identity()
 
-    def encode(self, inputs: Sequence[Tensor]) -> list[Features]:
-        return [{"pixels": pixels} for pixels in inputs]
+    def encode(self, inputs: Sequence[np.ndarray]) -> list[Features]:
+        return [{"pixels": torch.from_numpy(pixels)} for pixels in inputs]
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,9 @@ class Fingerprint(_Miniature):
     def side(self) -> int:
         return self.decoded_side
 
-    def prepare(self, picture: Image.Image) -> Tensor:
-        return torch.frombuffer(bytearray(fingerprint(picture)), dtype=torch.uint8)
+    @property
+    def prepare(self) -> Prepare:
+        return partial(hash_bytes, picture_hash=fingerprint)
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,9 @@ class GreyCopy(_Miniature):
     def side(self) -> int:
         return GREY_SIDE
 
-    def prepare(self, picture: Image.Image) -> Tensor:
-        return torch.from_numpy(grey(picture))
+    @property
+    def prepare(self) -> Prepare:
+        return grey
 
 
 def fingerprint_of(picture: Encoded) -> bytes:
@@ -64,7 +67,3 @@ def fingerprint_of(picture: Encoded) -> bytes:
     if picture.frames:
         return hashlib.shake_256(picture.key).digest(FINGERPRINT_BYTES)
     return picture.features["fingerprint"].numpy().tobytes()
-
-
-def grey(picture: Image.Image) -> np.ndarray:
-    return np.array(picture.convert("L"))

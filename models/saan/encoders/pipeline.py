@@ -1,53 +1,43 @@
 """Read, decode, and encode each distinct text and picture once. Scoring and training share this path."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from math import ceil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
 
 import torch
-from more_itertools import constrained_batches, flatten
+from more_itertools import chunked, constrained_batches, flatten
 
-from saan.content.keys import picture_key, text_key
+from saan.content.keys import text_key
 from saan.content.picture_text.wordings import Wording, wordings
-from saan.content.pictures.decoding import decode_picture
-from saan.content.pictures.sources import CONCURRENT_DOWNLOADS, load_picture
+from saan.content.pictures.sources import CONCURRENT_DOWNLOADS
 from saan.content.text import clean_text
-from saan.content.video.containers import has_frames, looks_like_video
+from saan.content.video.containers import looks_like_video
 from saan.encoders.assembly import Outputs, assemble, words_in
 from saan.encoders.cache import FeatureCache
-from saan.encoders.distinct import Batch, DistinctInputs, Unseen
+from saan.encoders.distinct import DistinctInputs, Known, Unseen
 from saan.encoders.encoder import Encoder, Output, PictureEncoder, TextEncoder
 from saan.encoders.extraction import Extraction, Extractor
-from saan.encoders.features import Encoded, EncodedPost, Features
+from saan.encoders.features import Encoded, EncodedPost
+from saan.encoders.picture_reading import PictureFile, PictureReader, Views
+from saan.encoders.plan import plan_for
 from saan.encoders.runtime import Runtime
+from saan.encoders.workers import Workers
 from saan.errors import RowError
 from saan.hardware import torch_threads
-from saan.limits import MAX_FRAMES
 from saan.progress import StageTimer
 from saan.reading.posts import PictureSource, Post
 
-_BATCHES_FOR_A_LANE = 6
 _CHUNK_BYTES = 128 * 2**20
 _BYTES_OF_FRAMES = 8 * 2**20
-# More threads than this would wait on the interpreter lock.
-_MAX_LANES = 8
-# Where no encoder reads pictures, one is decoded only to see that it is whole.
-_CHECKED_SIDE = 8
-
-# Altered copies of a picture, to be encoded beside it.
-Views = Callable[[bytes], Sequence[bytes]]
-_Inputs = Mapping[Encoder, Features | Batch | Unseen]
 
 
 @dataclass(frozen=True)
-class _File:
-    # Still without features.
-    place: Encoded | RowError
-    # Of the picture, or its frames, and their views.
-    inputs: Mapping[bytes, _Inputs]
+class _Reading:
+    posts: Sequence[Post]
+    sources: Sequence[PictureSource]
+    files: Sequence[Future[list[PictureFile]]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +46,7 @@ class _Chunk:
     texts: Sequence[str]
     wordings: Sequence[list[Wording]]
     places: Mapping[PictureSource, Encoded | RowError]
-    started: Mapping[Encoder, Mapping[bytes, Features | Batch]]
+    started: Mapping[Encoder, Mapping[bytes, Known]]
 
 
 class PostEncoder:
@@ -69,19 +59,19 @@ class PostEncoder:
         self._extraction = extraction or Extraction()
         hardware = runtime.hardware
         _keep_freed_memory()
-        # On a CPU, batches side by side on few threads each beat one batch on all: no core waits for another.
-        lanes = min(hardware.cores, _MAX_LANES) if hardware.device.type == "cpu" else 1
-        self._chunk_rows = hardware.batch_size * _BATCHES_FOR_A_LANE * lanes
-        self._lane_threads = hardware.cores // lanes
-        pool = ThreadPoolExecutor(lanes, "encode", torch.set_num_threads, (self._lane_threads,))
+        self._plan = plan = plan_for(hardware)
+        workers = Workers(plan.workers)
+        pool = ThreadPoolExecutor(plan.lanes, "encode", torch.set_num_threads, (plan.lane_threads,))
         downloads = CONCURRENT_DOWNLOADS if runtime.access.fetch_urls else 0
-        self._decoders = ThreadPoolExecutor(max(hardware.cores, downloads), "decode")
-        remembered = FeatureCache(runtime.cache_gib)
+        self._decoding_threads = max(hardware.cores, downloads)
+        self._decoders = ThreadPoolExecutor(self._decoding_threads, "decode")
+        remembered = FeatureCache(runtime.cache_gib, workers)
         self.extractor = Extractor(self._extraction, remembered, hardware.cores, self.timer)
         self.distinct = {
             encoder: DistinctInputs(encoder, remembered, pool, self.timer)
             for encoder in dict.fromkeys(output.encoder for output in wanted.values())
         }
+        self._pictures = PictureReader(self.distinct, self.extractor, runtime.access, workers, self.timer)
 
     def load(self) -> None:
         """Loads every encoder now."""
@@ -91,30 +81,43 @@ class PostEncoder:
 
     def encode(self, posts: Iterable[Post], views: Views | None = None) -> Iterator[list[EncodedPost]]:
         """The posts in order, a chunk at a time. The next chunk is decoded while this one is encoded."""
+        reading: deque[_Reading] = deque()
         started: deque[_Chunk] = deque()
-        chunks = constrained_batches(posts, _CHUNK_BYTES, self._chunk_rows, _bytes_held, strict=False)
+        chunks = constrained_batches(posts, _CHUNK_BYTES, self._plan.chunk_rows, _bytes_held, strict=False)
         try:
-            with torch_threads(self._lane_threads):
+            with torch_threads(self._plan.lane_threads):
                 for chunk in chunks:
-                    started.append(self._start(chunk, views))
+                    reading.append(self._read(chunk, views))
+                    if len(reading) > self._plan.chunks_ahead:
+                        started.append(self._start(reading[0]))
+                        reading.popleft()
                     if len(started) > 1:
                         yield self._finish(started.popleft())
+                started.extend(map(self._start, reading))
                 while started:
                     yield self._finish(started.popleft())
         finally:
+            for files in flatten(each.files for each in reading):
+                files.cancel()
             for distinct in self.distinct.values():
                 distinct.cancel()
 
-    def _start(self, posts: Sequence[Post], views: Views | None) -> _Chunk:
+    def _read(self, posts: Sequence[Post], views: Views | None) -> _Reading:
         sources = list(dict.fromkeys(source for post in posts for source in post.sources))
-        decoding = self._decoders.map(partial(self._read, views=views), sources)
+        even_share = len(sources) // self._decoding_threads + 1
+        groups = chunked(sources, min(even_share, self._plan.pictures_together))
+        files = [self._decoders.submit(self._pictures.read, group, views) for group in groups]
+        return _Reading(posts, sources, files)
+
+    def _start(self, reading: _Reading) -> _Chunk:
+        posts = reading.posts
         texts = [clean_text(post.text) for post in posts]
-        started: dict[Encoder, dict[bytes, Features | Batch]] = {
+        started: dict[Encoder, dict[bytes, Known]] = {
             encoder: self._start_texts(encoder, texts)
             for encoder in self.distinct
             if isinstance(encoder, TextEncoder)
         }
-        read = dict(zip(sources, decoding, strict=True))
+        read = dict(zip(reading.sources, flatten(files.result() for files in reading.files), strict=True))
         inputs = {key: each for file in read.values() for key, each in file.inputs.items()}
         for encoder, distinct in self.distinct.items():
             if isinstance(encoder, PictureEncoder):
@@ -128,50 +131,11 @@ class PostEncoder:
             started[encoder] |= self._start_texts(encoder, [each.text for each in flatten(worded)])
         return _Chunk(posts, texts, worded, places, started)
 
-    def _start_texts(self, encoder: Encoder, texts: Iterable[str]) -> dict[bytes, Features | Batch]:
+    def _start_texts(self, encoder: Encoder, texts: Iterable[str]) -> dict[bytes, Known]:
         by_length = {text_key(t): t for t in sorted(set(texts) - {""}, key=lambda t: (len(t.encode()), t))}
         distinct = self.distinct[encoder]
-        return distinct.start({key: distinct.find(key) or Unseen(text) for key, text in by_length.items()})
-
-    def _read(self, source: PictureSource, views: Views | None) -> _File:
-        inputs: dict[bytes, _Inputs] = {}
-
-        def still(data: bytes, *, is_read: bool = True) -> Encoded:
-            with self.timer("decode"):
-                key, *altered = (
-                    self._decode(view, inputs) for view in (data, *(views(data) if views else ()))
-                )
-            words = self.extractor.words(key, data) if is_read else None
-            return Encoded(key, {}, tuple(Encoded(view, {}) for view in altered), words)
-
-        def video(data: bytes) -> Encoded:
-            key = picture_key(data)
-            frames = self.extractor.frames(key, data)
-            step = ceil(len(frames) / MAX_FRAMES)  # A bank's frames lie so close that their words repeat.
-            stills = (
-                replace(still(jpeg, is_read=number % step == 0), video=key, seconds=seconds)
-                for number, (seconds, jpeg) in enumerate(frames)
-            )
-            return Encoded(key, {}, frames=tuple(stills))
-
-        try:
-            with self.timer("decode"):
-                data = load_picture(*source, self.runtime.access)
-            return _File(video(data) if has_frames(data) else still(data), inputs)
-        except RowError as error:
-            return _File(error.detached(), {})
-
-    def _decode(self, data: bytes, inputs: dict[bytes, _Inputs]) -> bytes:
-        """Adds the picture to `inputs`, and returns its key."""
-        key, at_side = picture_key(data), cache(partial(decode_picture, data))
-        inputs[key] = {
-            encoder: distinct.find(key) or Unseen(encoder.prepare(at_side(encoder.side)))
-            for encoder, distinct in self.distinct.items()
-            if isinstance(encoder, PictureEncoder)
-        }
-        if not inputs[key]:
-            at_side(_CHECKED_SIDE)
-        return key
+        known = distinct.find(by_length)
+        return distinct.start({key: known.get(key) or Unseen(text) for key, text in by_length.items()})
 
     def _finish(self, chunk: _Chunk) -> list[EncodedPost]:
         done = {encoder: self.distinct[encoder].finish(started) for encoder, started in chunk.started.items()}

@@ -2,18 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
-
-
-def as_tensor(picture: Image.Image) -> Tensor:
-    """uint8 [height, width, 3]"""
-    return torch.from_numpy(np.array(picture))
 
 
 class Normalise(nn.Module):

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-from PIL import Image
 from safetensors.torch import load_file
 from timm.models.resnet import Bottleneck, ResNet
 from torch import Tensor, nn
@@ -20,16 +19,11 @@ from saan.encoders.detectors import RegionFinder
 from saan.encoders.encoder import PictureEncoder
 from saan.encoders.features import Features
 from saan.encoders.hub import backbone_file, read_settings
-from saan.encoders.pixels import IMAGENET_MEAN, IMAGENET_STD, Normalise, as_tensor
+from saan.encoders.pixels import IMAGENET_MEAN, IMAGENET_STD, Normalise
+from saan.encoders.preparing import Prepare, SqueezedPicture, squeeze
 from saan.encoders.tokens import pad, to_device
 
 _DECODED_SIDE = 224
-
-
-class _Pixels(NamedTuple):
-    squeezed: Tensor
-    # Kept only where regions are detected or cropped.
-    whole: Tensor | None
 
 
 @dataclass(frozen=True)
@@ -66,23 +60,21 @@ class ResNetRegions(PictureEncoder):
         normalise = Normalise(IMAGENET_MEAN, IMAGENET_STD, dtype)
         return nn.ModuleDict({"finder": finder, "normalise": normalise, "model": model})
 
-    def prepare(self, picture: Image.Image) -> _Pixels:
+    @property
+    def prepare(self) -> Prepare:
         # It gets all of the picture and not a crop, since regions may lie anywhere.
-        squeezed = picture.resize((self.config.resnet_size,) * 2, Image.Resampling.BILINEAR)
-        return _Pixels(as_tensor(squeezed), as_tensor(picture) if self.config.needs_whole_picture else None)
+        return partial(squeeze, side=self.config.resnet_size, keeps_whole=self.config.needs_whole_picture)
 
-    def encode(self, inputs: Sequence[_Pixels]) -> list[Features]:
-        boxes = [self.network.finder(picture.whole) for picture in inputs]
+    def encode(self, inputs: Sequence[SqueezedPicture]) -> list[Features]:
+        wholes = [None if picture.whole is None else torch.from_numpy(picture.whole) for picture in inputs]
+        boxes = [self.network.finder(whole) for whole in wholes]
         if self.config.region_features == "cropped":
-            crops = (
-                self._crops(picture, picture_boxes)
-                for picture, picture_boxes in zip(inputs, boxes, strict=True)
-            )
+            crops = map(self._crops, wholes, boxes)
             return [{"sequence": self._feature_maps(batch).mean((2, 3)).cpu().half()} for batch in crops]
-        maps = self._feature_maps(torch.stack([picture.squeezed for picture in inputs]))
+        maps = self._feature_maps(torch.stack([torch.from_numpy(picture.squeezed) for picture in inputs]))
         pooled = pool_boxes(maps, pad(boxes, maps.device)[0]).cpu().half()
         return [
-            {"sequence": regions[: len(picture_boxes)]}
+            {"sequence": regions[: len(picture_boxes)].clone()}
             for regions, picture_boxes in zip(pooled, boxes, strict=True)
         ]
 
@@ -90,14 +82,14 @@ class ResNetRegions(PictureEncoder):
         normalised = self.network.normalise(to_device(pixels, self.hardware.device))
         return self.network.model.forward_features(normalised).float()
 
-    def _crops(self, picture: _Pixels, boxes: Tensor) -> Tensor:
-        assert picture.whole is not None
-        height, width, _ = picture.whole.shape
+    def _crops(self, whole: Tensor | None, boxes: Tensor) -> Tensor:
+        assert whole is not None
+        height, width, _ = whole.shape
         size = [self.config.resnet_size] * 2
         crops = []
         for x0, y0, x1, y1 in (boxes * torch.tensor([width, height] * 2)).long().tolist():
             left, top = min(x0, width - 1), min(y0, height - 1)
-            crop = picture.whole[top : max(y1, top + 1), left : max(x1, left + 1)]
+            crop = whole[top : max(y1, top + 1), left : max(x1, left + 1)]
             crops.append(resize(crop.permute(2, 0, 1), size).permute(1, 2, 0))
         return torch.stack(crops)
 

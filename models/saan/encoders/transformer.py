@@ -15,7 +15,6 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
 from saan.encoders.hub import StoredWeights
 from saan.encoders.int8 import Int8Linear
@@ -100,7 +99,11 @@ class PackedTexts:
 
     def padded(self, tokens: Tensor) -> Tensor:
         """[tokens, width] -> [batch, the most tokens of a text, width], with zeros after each text."""
-        return pad_sequence(list(tokens.split(self.lengths)[:-1]), batch_first=True)
+        lengths = torch.tensor(self.lengths[:-1])
+        mask = torch.arange(max(self.lengths[:-1])) < lengths[:, None]
+        places = to_device(mask.flatten().nonzero()[:, 0], tokens.device)
+        padded = tokens.new_zeros(mask.numel(), tokens.shape[1])
+        return padded.index_copy_(0, places, tokens[: len(places)]).unflatten(0, mask.shape)
 
 
 class Pretrained(nn.Module):

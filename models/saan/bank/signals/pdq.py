@@ -4,11 +4,9 @@ The bank's own pictures are not matched this way, since PDQ takes screenshots of
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-import torch
-from PIL import Image
-from torch import Tensor
 
 from saan.bank import parts
 from saan.bank.parts import Part
@@ -18,6 +16,7 @@ from saan.content.pictures.pdq import BITS, MATCHING_DISTANCE, usable_pdq
 from saan.encoders.encoder import Output
 from saan.encoders.features import EncodedPost
 from saan.encoders.miniatures import GreyCopy
+from saan.encoders.preparing import Prepare, hash_bytes
 from saan.index import hashes
 from saan.index.shards import Shard
 
@@ -25,8 +24,9 @@ from saan.index.shards import Shard
 class PdqEncoder(GreyCopy):
     """Gives `pixels`: the bytes of a hash, or none for a picture of too little detail."""
 
-    def prepare(self, picture: Image.Image) -> Tensor:
-        return torch.tensor(list(usable_pdq(picture)), dtype=torch.uint8)
+    @property
+    def prepare(self) -> Prepare:
+        return partial(hash_bytes, picture_hash=usable_pdq)
 
 
 class PdqHashes(Signal):

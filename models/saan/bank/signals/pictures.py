@@ -18,7 +18,8 @@ from saan.content.video.motion import moved_towards
 from saan.encoders.clip_image import ClipImage
 from saan.encoders.encoder import Output
 from saan.encoders.features import EncodedPost
-from saan.encoders.miniatures import GreyCopy, grey
+from saan.encoders.miniatures import GreyCopy
+from saan.encoders.preparing import grey
 from saan.index import vectors
 from saan.index.shards import Shard
 

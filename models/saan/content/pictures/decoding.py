@@ -75,6 +75,8 @@ def read_header(data: bytes) -> Header | None:
 
 def is_animation(data: bytes) -> bool:
     """The pages of a TIFF, and the further views in a camera's JPEG or HEIC, are no animation."""
+    if data.startswith(b"\xff\xd8"):  # Most files are JPEGs, and asking Pillow is slow.
+        return False
     try:
         with Image.open(io.BytesIO(data), formats=("GIF", "PNG", "WEBP", "AVIF")) as image:
             return getattr(image, "is_animated", False)

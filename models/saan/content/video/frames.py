@@ -2,13 +2,12 @@
 
 import base64
 import json
-import os
 import subprocess
-import sys
 from typing import NamedTuple
 
 from saan.errors import RowError
 from saan.limits import MAX_VIDEO_DECODING_SECONDS
+from saan.processes import module_command, module_environment
 
 # Raise this with any change to the frames of a given file, so that cached ones are not used.
 FRAMES_VERSION = 1
@@ -21,16 +20,14 @@ class Frame(NamedTuple):
 
 def frames_of(data: bytes, *, dense: bool = False) -> list[Frame]:
     """At least one, in order. `dense` takes enough that a still from any moment is near one of them."""
-    command = [sys.executable, "-P", "-m", "saan.content.video.worker", "dense" if dense else "sparse"]
-    paths = os.pathsep.join(filter(None, sys.path))
-    environment = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
+    command = [*module_command("saan.content.video.worker"), "dense" if dense else "sparse"]
     try:
         worker = subprocess.run(
             command,
             input=data,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=environment,
+            env=module_environment(),
             timeout=MAX_VIDEO_DECODING_SECONDS,
             check=True,
         )

@@ -9,7 +9,8 @@ import numpy as np
 
 from saan.config import Config
 from saan.encoders.features import EncodedPost
-from saan.encoders.pipeline import PostEncoder, Views
+from saan.encoders.picture_reading import Views
+from saan.encoders.pipeline import PostEncoder
 from saan.errors import SaanError
 from saan.progress import progress_bar
 from saan.reading.labelled import LabelledPosts
