@@ -1,6 +1,7 @@
 """A story's card in Chromium: what it shows, what one key decides, and what counts as seen."""
 
 import json
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -8,6 +9,8 @@ from playwright.sync_api import expect
 
 from browsing import labels, page_of, scan_of, seen
 from making import column, png, saan, write
+from saan.reading.labelled import read_labelled
+from saan.reading.options import ReadOptions
 
 pytestmark = pytest.mark.slow
 
@@ -175,3 +178,23 @@ def test_a_page_starts_from_the_work_done(visit, page, scored, tmp_path):
     assert "holds no decisions" in saan(
         "report", scored, *options, scored.with_name("checks.parquet"), code=1
     )
+
+
+def test_whatever_two_reviewers_do_the_page_and_the_library_agree(visit, page, tmp_path):
+    (tmp_path / "saved").mkdir()
+    draw, names = random.Random(0), []
+    reviewers = [visit(page).sign_in(name) for name in ("Ann", "Bob")]
+    for turn in range(6):
+        tab = reviewers[turn % 2]
+        if names:
+            tab.load(draw.choice(names))
+        tab.press([*draw.choices("frduxzjjkkkoo", k=16), *"kkf"])
+        names.append(f"saved/{turn}.jsonl")
+        tab.save(names[-1])
+    fresh = visit(page)
+    fresh.load(*draw.sample(names, len(names)))
+    meanings = {"fake": "fake", "real": "real", "debunks": "real"}
+    counting = (line for line in fresh.save() if line["seen"] and line["label"] in meanings)
+    on_page = {line["id"]: meanings[line["label"]] for line in counting}
+    posts = read_labelled(tmp_path / "saved", ReadOptions()).posts()
+    assert on_page == {post.id: post.label for post in posts if post.label} != {}

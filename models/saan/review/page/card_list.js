@@ -4,7 +4,6 @@ const CARDS_AT_ONCE = 20;
 const GAP_BELOW_BAR = 10;
 // Of an element, or of the window if that is smaller.
 const SHARE_IN_VIEW = 0.5;
-const SHARE_SEEN = 0.8;
 
 const topOfView = () => byId("bar").getBoundingClientRect().bottom;
 
@@ -73,7 +72,7 @@ class CardList {
   noteSeen() {
     const inView = [...this.list.children].filter(shareInView);
     for (const node of inView.flatMap((card) => [...card.querySelectorAll(".showing")])) {
-      if (shareInView(node) >= SHARE_SEEN) this.seenWordings.add(node.wording);
+      if (shareInView(node) >= node.leastShare) this.seenWordings.add(node.wording);
     }
   }
 

@@ -21,10 +21,10 @@ function drawItem(subject, actions, pictures, ...children) {
   return item;
 }
 
-// Once this element has been in view, the wording counts as seen.
-function showing(wording, node) {
+// Once this share of the element has been in view, the wording counts as seen.
+function showing(wording, node, leastShare = 0.8) {
   node.classList.add("showing");
-  return Object.assign(node, { wording });
+  return Object.assign(node, { wording, leastShare });
 }
 
 function repostCount({ posts, queued, story }) {
@@ -88,7 +88,7 @@ function drawCard(story, actions) {
     headings(evidence),
     storySize(story),
     queueFacts(story),
-    postText(lead.words),
+    showing(lead.wording, postText(lead.words), 0.2),
     pictureWords(evidence),
     postPlace(lead, ...(story.wordings.length > 1 ? repostCount(lead.wording) : [])),
     evidence.problem && element("p", { className: "warning" }, `Could not be read: ${evidence.problem}`),

@@ -53,7 +53,8 @@ function knownEntry(entry, enlarge, size) {
     element("div", { className: "body" },
       element("p", { className: "muted", title: entry.headings.join(". ") },
         element("b", { className: `known-${entry.label}` }, `Known ${entry.label} ${entry.isClaim ? "claim" : "post"} `),
-        element("bdi", {}, entry.id), entry.credit && " · ", entry.credit && element("bdi", {}, entry.credit)),
+        element("bdi", {}, entry.id)),
+      entry.credit && element("p", { className: "muted", dir: "auto" }, entry.credit),
       element("p", { className: "muted strength" }, facts.filter(Boolean).join(" · ")),
       entry.words && postText(entry.words),
       entry.link && element("a", { href: entry.link, target: "_blank", rel: "noopener noreferrer" }, entry.link)));

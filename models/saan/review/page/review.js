@@ -29,7 +29,7 @@ function redraw() {
 function mark(item, label) {
   const { subject } = item;
   cards.noteSeen();
-  cards.seenWordings.add(subject.posts[0].wording);
+  if (subject.depth !== STORY) cards.seenWordings.add(subject.posts[0].wording);
   const wasShown = (post) => cards.seenWordings.has(post.wording) && hasItsPictures(post);
   tellMarked(subject, label, work.mark(subject, label, reviewer(), wasShown), marks);
   cards.isHeld = false;
