@@ -38,6 +38,13 @@ _FILES_SHOWN = 20
 @option("--reach-column", metavar="NAME", help="A column such as views, by which the queue also orders.")
 @reading
 @option("--rescore", is_flag=True, help="Score an output folder's finished parts again, and replace them.")
+@option("--history", type=basics.FOLDER, help="Where stories are remembered.  [default: in an output folder]")
+@option(
+    "--history-days",
+    type=basics.Number(0, 36_500, min_open=True),
+    default=90,
+    help="How long a run is remembered.",
+)
 @option("--engine", type=click.Choice(["local", "ray"]), default="local", help="Where the scoring runs.")
 @option("--ray-address", metavar="HOST:PORT", help="The Ray cluster to join.  [default: start one here]")
 @option("--max-failed", type=SHARE, default=0.1, help="Exit with 3 if a larger share of rows fails.")
@@ -53,6 +60,8 @@ def score(
     reach_column: str | None,
     reading: "ReadOptions",
     rescore: bool,
+    history: Path | None,
+    history_days: float,
     engine: str,
     ray_address: str | None,
     max_failed: float,
@@ -87,7 +96,18 @@ def score(
     with (
         _standard_output() if to_stdout else nullcontext(Path(output or default_output(inputs[0]))) as target
     ):
-        request = Request(inputs, target, options, reading.limit, record_file, not quiet, rescore)
+        request = Request(
+            inputs,
+            target,
+            options,
+            reading.limit,
+            record_file,
+            not quiet,
+            rescore,
+            history,
+            history_days,
+            to_stdout,
+        )
         record = score_files(request, load_model(model), choose_runner(engine, ray_address))
     if not (quiet or to_stdout):
         _show_summary(record, target)
@@ -112,9 +132,11 @@ def _show_summary(record: dict[str, Any], output: Path) -> None:
     always = [
         ("Posts", record["rows"]),
         ("Labelled fake", record["flagged"]),
-        ("To review", record["needs_review"]),
+        ("Stories", record["stories"]),
+        ("To review", f"{record['stories_queued']:,} stories of {record['needs_review']:,} posts"),
     ]
     if_any = [
+        ("Suspect stories that the budget left out", record["stories_left_out"]),
         ("Text only", record["status"]["text_only"]),
         ("Picture only", record["status"]["image_only"]),
         ("Skipped, with nothing to score", record["status"].get("skipped")),

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import threading
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from browsing import chromium, numbered_posts, page_of, scan_of, visits
 from making import labelled_rows, read, saan, write
 from random_backbones import random_backbones
+from saan.encoders.sentences import SentenceEncoder
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -21,6 +23,14 @@ settings.load_profile("seeded")
 def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SAAN_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_sentence_encoder():
+    """Every scan needs it, and loading it takes longer than a tiny model's whole scan."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SentenceEncoder, "build", functools.cache(SentenceEncoder.build))
         yield
 
 

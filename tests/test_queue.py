@@ -13,6 +13,7 @@ from saan.inference.scripts import is_unfit
 from saan.queueing.journal import Journal
 from saan.queueing.queue import ReviewQueue
 from saan.queueing.results import Result
+from saan.stories.night import Past
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def queue(model):
         usual = [{"status": "text_only", "claim": str(row).encode()} | own for row, own in enumerate(results)]
         journal.add(Result(file, row, **own) for row, own in enumerate(usual))
         chosen = ScoreOptions(**{"audit_share": 0} | options)
-        return list(ReviewQueue(journal, load_model(model), chosen).rows(file))
+        return list(ReviewQueue(journal, load_model(model), chosen, Past(0)).rows(file))
 
     return run
 
@@ -66,20 +67,27 @@ def test_audits_take_no_place_from_a_post_labelled_fake(queue):
     assert column(queue(posts, review_budget=40, audit_share=1), "needs_review") == [True] * 40 + [False] * 40
 
 
-def test_order_follows_the_chance_of_a_fake_and_reach(queue):
+def test_order_follows_the_fake_reach_that_a_review_would_stop(queue):
     posts = [
-        {"p_fake": 0.1, "picture_strength": 0.99},
         {"p_fake": 0.6, "reach": 10_000},
-        {"p_fake": 0.9, "claim_strength": 0.54},
+        {"p_fake": 0.1, "picture_strength": 0.99},
         *[{"p_fake": 0.6, "claim": b"reposted"}] * 10,
+        {"p_fake": 0.9, "claim_strength": 0.54},
         {"p_fake": 0.9},
         {"p_fake": 0.6},
-        {"p_fake": 0.3, "reach": 10**9},
+        {"p_fake": 0.001, "reach": 100_000},
         {"p_fake": 0.3},
     ]
     priorities = list(dict.fromkeys(column(queue(posts), "review_priority")))
     assert priorities == sorted(priorities, reverse=True)
     assert len(priorities) == 8
+
+
+def test_known_fakes_leave_a_quarter_of_the_budget_to_new_suspects(queue):
+    posts = [{"p_fake": 0.1, "claim_strength": 1}] * 20 + [{"p_fake": 0.6}] * 20
+    for waiting, places in ((40, [6, 2]), (20, [8, 0])):
+        queued = column(queue(posts[:waiting], review_budget=8), "needs_review")
+        assert [sum(queued[:20]), sum(queued[20:])] == places
 
 
 def test_a_cleared_post_is_not_queued_again_but_its_picture_with_a_new_claim_is(queue):
@@ -98,12 +106,14 @@ def test_prevalence_rescales_p_fake_and_moves_no_label_and_no_place(queue):
     assert column(strict, "predicted_label") == ["real"] * 17 + ["fake"] * 2
 
 
-def test_the_budget_keeps_the_most_urgent_groups_whole(score):
+def test_the_budget_keeps_the_most_urgent_stories_whole(score):
     rows = labelled_rows(30, 3)
-    scored = score(rows + rows[:5] * 3, "--audit-share", 1, "--review-budget", 7)
+    scored = score(
+        rows + rows[:5] * 3, "--audit-share", 1, "--review-budget", 7, "--skip-reason", "spreading"
+    )
     queued, rest = ([row for row in scored if row["needs_review"] is wanted] for wanted in (True, False))
-    assert len(set(column(queued, "repost_group"))) == 7
-    assert not set(column(queued, "repost_group")) & set(column(rest, "repost_group"))
+    assert len(set(column(queued, "story"))) == 7
+    assert not set(column(queued, "story")) & set(column(rest, "story"))
     assert min(column(queued, "review_priority")) >= max(column(rest, "review_priority"))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Reason(NamedTuple):
     # As the page and `explain` put it.
     words: str
-    # The SQL that finds it in a row of the journal. None for one that only the budget gives.
+    # The SQL that finds it in a row of the journal. None for one that budget.py gives.
     test: str | None
     can_be_skipped: bool = False
 
@@ -15,6 +15,7 @@ REASONS = {
     # A true picture under a claim that nobody has checked is the commonest kind of fake.
     "bank_match": Reason("known picture", "picture_strength > 0 OR reuses_picture"),
     "claim_match": Reason("checked claim", "claim_strength > 0"),
+    "old_picture": Reason("old picture under a new claim", "earlier_use IS NOT NULL", True),
     "labelled_fake": Reason("labelled fake", "is_fake(p_fake)"),
     "uncertain": Reason("close call", "p_fake BETWEEN :low AND :high", True),
     "text_far_from_picture": Reason(
@@ -22,6 +23,7 @@ REASONS = {
     ),
     "model_unfit": Reason("unfamiliar to the model", "unfit", True),
     "failed": Reason("could not be read", "status = 'failed'", True),
+    "spreading": Reason("spreading in many wordings", None, True),
     "next_likeliest": Reason("next most suspect", None),
     "audit": Reason("random spot check", "draw < :audit AND status != 'skipped'"),
 }

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     option(
         "--threshold", type=OPEN_SHARE, help="The p_fake from which a post is fake.  [default: the model's]"
     ),
-    option("--review-budget", type=click.IntRange(0), help="Queue at most this many repost groups."),
+    option("--review-budget", type=click.IntRange(0), help="Queue at most this many stories."),
     running,
 )
 def deciding(
@@ -53,7 +53,12 @@ def deciding(
         help="Read the words in pictures.  [default: if the bank holds claims]",
     ),
     ocr_model,
-    option("--audit-share", type=SHARE, default=0.005, help="The share of groups queued at random."),
+    option(
+        "--stories/--no-stories",
+        default=True,
+        help="Join posts into stories. Without, each repost group is one.",
+    ),
+    option("--audit-share", type=SHARE, default=0.005, help="The share of stories queued at random."),
     option("--skip-reason", type=click.Choice(SIDE_REASONS), multiple=True, help="Queue no post for this."),
 )
 def queueing(
@@ -63,6 +68,7 @@ def queueing(
     claim_threshold: float | None,
     picture_text: bool | None,
     ocr_model: tuple[Path, ...],
+    stories: bool,
     audit_share: float,
     skip_reason: tuple[str, ...],
 ) -> "ScoreOptions":
@@ -73,6 +79,7 @@ def queueing(
         claim_threshold=claim_threshold,
         picture_text=picture_text,
         ocr_models=tuple(path.absolute() for path in ocr_model),
+        stories=stories,
         audit_share=audit_share,
         skip_reasons=skip_reason,
     )

@@ -194,6 +194,7 @@ class _Adder:
             title=_tidy(check.title),
             rating=_tidy(check.rating),
             post_key=check.post_key,
+            story=_tidy(check.story),
             added_at=datetime.now(UTC),
         )
 

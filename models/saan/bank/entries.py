@@ -36,6 +36,7 @@ class Entry:
     title: str | None = None
     rating: str | None = None
     post_key: str | None = None
+    story: str | None = None
     # None for one from a bank of format 1 or 2.
     added_at: datetime | None = None
     # Given when it is stored.

@@ -26,6 +26,7 @@ _TABLES = f"""
     CREATE INDEX entries_of_name ON entries (name);
     CREATE INDEX entries_of_id ON entries (id, claim);
     CREATE INDEX entries_of_check ON entries (checked_page) WHERE checked_page IS NOT NULL;
+    CREATE INDEX entries_of_story ON entries (story) WHERE story IS NOT NULL;
     CREATE INDEX ended_entries ON entries (until) WHERE until IS NOT NULL;
     CREATE TABLE pictures (hash TEXT PRIMARY KEY, pdq TEXT, jpeg BLOB);
     -- A video's first frame is stored as the picture with the video's hash.

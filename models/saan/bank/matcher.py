@@ -30,7 +30,7 @@ class Matcher:
     """Posts must have the features in `wanted`, and `fingerprint`. A signal without items costs nothing."""
 
     def __init__(self, bank: Bank, hardware: Hardware, thresholds: Thresholds = Thresholds()) -> None:
-        self._bank = bank
+        self.bank = bank
         with reporting_errors(bank.folder):
             searches = [_Search(signal) for signal in all_signals(bank, hardware, thresholds)]
             self._searches = [search for search in searches if search.indexes]
@@ -41,7 +41,7 @@ class Matcher:
         self._fingerprint = lru_cache(1024)(lambda picture: fingerprint(decoded(bank, picture)))
 
     def match(self, posts: Sequence[EncodedPost]) -> list[Verdict]:
-        with reporting_errors(self._bank.folder):
+        with reporting_errors(self.bank.folder):
             found = [search.hits(posts) for search in self._searches]
             return [self._verdict(post, hits) for post, *hits in zip(posts, *found, strict=True)]
 
@@ -64,13 +64,13 @@ class Matcher:
         return decide(list(best.values()), is_repeated, self._are_same)
 
     def _entry_picture(self, part: Part, hit: Hit) -> str | None:
-        return self._bank.items([hit.item])[0].key.hex() if part.name == "picture" else None
+        return self.bank.items([hit.item])[0].key.hex() if part.name == "picture" else None
 
     def _are_bumpers(self, part: Part, entry_picture: str, post: EncodedPost) -> bool:
         """Different videos that share only an opening or an end card are no copies."""
         if not part.may_be_bumper or any(file.key.hex() == entry_picture for file in post.pictures):
             return False
-        return self._bank.may_be_bumper(entry_picture)
+        return self.bank.may_be_bumper(entry_picture)
 
     def _is_repeat(self, post: EncodedPost, claim: bytes, hoax_links: set[str], entry: Entry) -> bool:
         """Whether all of the post is in the entry: anything added to a real picture is unchecked."""
@@ -96,7 +96,7 @@ class Matcher:
         for known in entry.pictures:
             if known == name:
                 yield known
-            elif self._bank.is_frame(known) or self._bank.is_frame(name):
+            elif self.bank.is_frame(known) or self.bank.is_frame(name):
                 continue  # A video may differ from another anywhere between its frames.
             elif are_plain_copies(self._fingerprint(known), given or self._fingerprint(name)):
                 yield known

@@ -77,6 +77,13 @@ class Bank:
     def entries_of(self, item: int) -> list[Entry]:
         return self._entries("number IN (SELECT entry FROM entry_items WHERE item = ?)", item)
 
+    def decided_stories(self) -> list[str]:
+        query = f"SELECT DISTINCT story FROM entries WHERE story IS NOT NULL AND {self.stands}"
+        return [story for (story,) in self.database.execute(query)]
+
+    def entries_of_story(self, story: str) -> list[Entry]:
+        return self._entries("story = ?", story)
+
     def is_fact_check(self, page: str) -> bool:
         return bool(self._entries("checked_page = ?", page, limit=1))
 

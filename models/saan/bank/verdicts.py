@@ -74,6 +74,13 @@ def decide(
     return Verdict(standing, reuses_picture=has_real_picture and not repeated)
 
 
+def verdict_on_story(decisions: Sequence[Entry]) -> Entry:
+    """Of the latest review's decisions, a fake one: some wordings of a hoax may be marked real."""
+    end = max(entry.time for entry in decisions)
+    latest = (entry for entry in decisions if end - entry.time < _ONE_SITTING)
+    return max(latest, key=lambda entry: (_SEVERITY[entry.label], entry.time, entry.id))
+
+
 def _without_reversed(matches: Sequence[Match], are_same: Callable[[Entry, Entry], bool]) -> list[Match]:
     """Of the team's dated verdicts on the same content, the latest counts."""
     dated = {match.entry for match in matches if match.entry.date and match.entry.origin != "published"}

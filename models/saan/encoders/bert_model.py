@@ -1,4 +1,4 @@
-"""The network of BERT and DistilBERT, read from a checkpoint in the layout of `transformers`."""
+"""The network of BERT, XLM-RoBERTa and DistilBERT, read from a checkpoint in the layout of `transformers`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -54,6 +54,7 @@ _FAMILIES = {
         feedforward_norm="output_layer_norm",
     ),
 }
+_FAMILIES["xlm-roberta"] = _FAMILIES["bert"]
 
 
 class BertModel(Pretrained):
@@ -69,6 +70,9 @@ class BertModel(Pretrained):
         self._tables = {
             name: self.take(stored, f"{root}embeddings.{name}_embeddings.weight") for name in tables
         }
+        # RoBERTa counts positions on from its padding token's id.
+        is_roberta = settings.get("model_type") == "xlm-roberta"
+        self._first_position = settings["pad_token_id"] + 1 if is_roberta else 0
         self._first_norm = self.take_norm(stored, f"{root}embeddings.LayerNorm", epsilon)
 
         def take_layer(layer: str) -> Layer:
@@ -92,7 +96,8 @@ class BertModel(Pretrained):
         tokens = self._words(texts.ids)
         if "token_type" in self._tables:
             tokens = tokens + self._tables["token_type"][0]
-        tokens = self._first_norm(tokens + functional.embedding(texts.positions, self._tables["position"]))
+        positions = functional.embedding(texts.positions + self._first_position, self._tables["position"])
+        tokens = self._first_norm(tokens + positions)
         for layer in self._layers:
             tokens = layer.attention_norm(tokens + layer.merge_heads(layer.attend(tokens, texts.lengths)))
             tokens = layer.feedforward_norm(tokens + layer.feed_forward(tokens))
@@ -119,7 +124,8 @@ def mean_token(tokens: Tensor, mask: Tensor) -> Tensor:
 
 def _family(settings: Mapping[str, Any]) -> _Names:
     if (names := _FAMILIES.get(settings.get("model_type", "bert"))) is None:
-        raise ValueError(f"a text encoder must be a BERT or a DistilBERT, not {settings['model_type']!r}")
+        kind = settings["model_type"]
+        raise ValueError(f"a text encoder must be a BERT, a DistilBERT or an XLM-RoBERTa, not {kind!r}")
     followed = {names.activation: "gelu", "position_embedding_type": "absolute", "is_decoder": False}
     for name, usual in followed.items():
         if settings.get(name, usual) != usual:

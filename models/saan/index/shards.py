@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -40,15 +40,16 @@ def write_shard(folder: Path, numbers: np.ndarray, arrays: Mapping[str, np.ndarr
     with tempfile.TemporaryDirectory(dir=folder) as partial:
         for name, array in {**arrays, "numbers": numbers, "names": np.array(list(arrays), str)}.items():
             path = Path(partial, f"{name}.npy")
-            with path.open("wb") as file:
-                # Given a file, numpy would write it itself, and report a full disk without the cause.
-                np.lib.format.write_array_header_1_0(file, _header(array))
-                file.write(np.ascontiguousarray(array).data)
-                file.flush()
-                os.fsync(file.fileno())
+            write_blocks(path, array.shape, array.dtype, [array])
             path.replace(folder / path.name)
     return Shard(folder)
 
 
-def _header(array: np.ndarray) -> dict:
-    return np.lib.format.header_data_from_array_1_0(array) | {"fortran_order": False}
+def write_blocks(path: Path, shape: tuple[int, ...], dtype: np.dtype, blocks: Iterable[np.ndarray]) -> None:
+    """As `np.save` of the blocks joined, which would need them all at once, and give no errno."""
+    with path.open("wb") as file:
+        header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(block.tobytes() for block in blocks)
+        file.flush()
+        os.fsync(file.fileno())

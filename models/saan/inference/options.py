@@ -27,6 +27,8 @@ class ScoreOptions(RunOptions):
     picture_text: bool | None = None
     # RapidOCR recognition models for further scripts.
     ocr_models: tuple[Path, ...] = ()
+    # Without stories, each repost group is one, and no history is kept.
+    stories: bool = True
     # Set by a run, so that all of its workers see the bank as it was when the run began.
     bank_revision: int | None = None
 

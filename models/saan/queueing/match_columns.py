@@ -9,6 +9,8 @@ from saan.bank.verdicts import Match, Verdict
 
 # A picture may be in the bank under thousands of captions.
 _MOST_MATCHES = 20
+# A weaker match with a decision is itself worth a review.
+_SURE = 0.8
 _RECORD = {
     "kind": pa.string(),
     "entry": pa.string(),
@@ -38,23 +40,30 @@ MATCH_COLUMNS = {name: _RECORD[field] for name, field in (_OF_PICTURES | _OF_CLA
 }
 
 
-def result_fields(verdict: Verdict) -> dict[str, Any]:
+def result_fields(verdict: Verdict, picture_count: int) -> dict[str, Any]:
+    decisions = [match for match in verdict.matches if match.entry.origin == "decision"]
     pictures = [match for match in verdict.matches if match.part == "picture"]
     claims = [match for match in verdict.matches if match.part != "picture"]
     kept = {*pictures[:1], *claims[:1], *filter(None, [_published_check(claims)])}
     kept.update([match for match in verdict.matches if match not in kept][: _MOST_MATCHES - len(kept)])
     return {
-        "matches": json.dumps([_record(match) for match in verdict.matches if match in kept]),
+        "matches": json.dumps([match_record(match) for match in verdict.matches if match in kept]),
         "picture_strength": max((match.strength for match in pictures), default=0),
         "claim_strength": max((match.strength for match in claims), default=0),
         "cleared": verdict.cleared,
         "reuses_picture": verdict.reuses_picture,
+        "decided_fake": next(
+            (match.entry.name for match in decisions if match.strength >= _SURE and not verdict.cleared), None
+        ),
+        "words_decided": any(match.part not in ("picture", "link") and match.strength for match in decisions),
+        "pictures_decided": len({match.picture for match in decisions if match.part == "picture"})
+        == picture_count,
     }
 
 
-def match_columns(stored: str | None) -> dict[str, Any]:
-    """`matches` is null without a bank."""
-    records = json.loads(stored or "[]")
+def match_columns(stored: str | None, inherited: str | None) -> dict[str, Any]:
+    """`matches` is null without a bank. `inherited` is a record that the post has from its story."""
+    records = ([json.loads(inherited)] if inherited else []) + json.loads(stored or "[]")
     picture: dict[str, Any] = next((record for record in records if record["part"] == "picture"), {})
     claim: dict[str, Any] = next((record for record in records if record["part"] != "picture"), {})
     if claim and not claim["url"]:
@@ -76,5 +85,5 @@ def _published_check(matches: list[Match]) -> Match | None:
     return next((match for match in matches if match.entry.url), None)
 
 
-def _record(match: Match) -> dict[str, Any]:
+def match_record(match: Match) -> dict[str, Any]:
     return match._asdict() | {"entry": match.entry.name, "label": match.entry.label, "url": match.entry.url}

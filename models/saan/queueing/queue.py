@@ -1,49 +1,74 @@
-"""The last pass over a run's results: reasons for review, their order and the budget, all on disk."""
+"""The last pass over a run's results: stories, reasons for review, their order and the budget."""
 
 import json
-import math
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+from saan.bank.opening import open_bank
 from saan.inference.decision_rule import decision_rule
 from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
 from saan.probabilities import with_odds_times
-from saan.queueing.groups import find_groups
+from saan.queueing import budget
+from saan.queueing.decided import mark_decided
 from saan.queueing.journal import Journal
 from saan.queueing.match_columns import match_columns
+from saan.queueing.members import find_members
 from saan.reasons import REASONS
+from saan.stories.night import Past
 
 # Odds within this factor of the threshold's are uncertain: 0.4 to 0.6 at a threshold of 0.5.
 _UNCERTAIN_ODDS = 1.5
 # A budget is filled with the next likeliest posts, down to this factor below the threshold's odds.
 _LEAST_ODDS = 50
-# Audits keep this share of a budget, where posts labelled fake leave room.
-_AUDIT_SHARE_OF_BUDGET = 0.05
-# The model goes by looks, so its guess is right far less often than a match.
+# The model goes by looks and learnt from far more fakes than a feed has. So the chance of a fake is taken
+# to be this share of the square of its score, which stays below that of the weakest match.
 _TRUST_IN_THE_MODEL = 0.25
+_IS_OPEN = "NOT (cleared OR is_decided OR status = 'skipped')"
+_STRENGTH = "max(picture_strength, claim_strength)"
 
 
 class ReviewQueue:
-    """The queue holds whole groups: one decision covers every post of a group."""
+    """The queue holds whole stories: one decision covers every post of a story.
 
-    def __init__(self, journal: Journal, model: Model, options: ScoreOptions) -> None:
+    `scratch` is a folder for temporary files.
+    """
+
+    def __init__(
+        self, journal: Journal, model: Model, options: ScoreOptions, past: Past, scratch: Path | None = None
+    ) -> None:
         self._database, self._model_id, self._options = journal.database, model.id, options
         self._rule = decision_rule(model, options)
         self._database.create_function("is_fake", 1, lambda p: p is not None and self._rule.is_fake(p))
-        self._database.create_function("priority_of", 3, _priority)
-        with self._database:
-            find_groups(self._database)
+        self._database.create_function("draw_of", 1, lambda story: int(story[8:], 16) / 2**32)
+        # The suspect stories that the budget left out.
+        self.left_out = 0
+        with self._database as database:
+            self.night = find_members(database, past if options.stories else None, scratch)
+            if self.night and options.bank:
+                with open_bank(options.bank, options.bank_revision) as bank:
+                    mark_decided(database, self.night, bank)
             self._rank()
+            if "spreading" not in options.skip_reasons:
+                budget.mark_spreading(database, options.review_budget)
             if options.review_budget is not None:
-                self._fit_to(options.review_budget)
+                floor = self._near_threshold(1 / _LEAST_ODDS)
+                database.execute(
+                    "UPDATE ranked SET reasons = 'next_likeliest' WHERE reasons IS NULL AND highest >= ?",
+                    (floor,),
+                )
+                self.left_out = budget.fit_to(database, options.review_budget)
+        self.stories, self.queued = database.execute("SELECT count(*), count(reasons) FROM ranked").fetchone()
 
     def rows(self, file: int) -> Iterator[dict[str, Any]]:
         """The score columns of each of an input's results, with its `row`, in order."""
         found = self._database.execute(
-            """
-            SELECT results.*, reasons AS review_reason, priority AS review_priority, name AS repost_group
-            FROM results CROSS JOIN members USING (file, row) CROSS JOIN repost_groups USING (name)
+            f"""
+            SELECT results.*, repost_group, story, earlier_use, inherited, priority AS review_priority,
+                CASE WHEN {_IS_OPEN} THEN reasons END AS review_reason
+            FROM results CROSS JOIN members USING (file, row) CROSS JOIN ranked USING (story)
             WHERE file = ? ORDER BY row
             """,
             (file,),
@@ -51,11 +76,12 @@ class ReviewQueue:
         names = [column[0] for column in found.description]
         for values in found:
             row = dict(zip(names, values, strict=True))
-            row |= match_columns(row["matches"]) | {
+            row |= match_columns(row["matches"], row["inherited"]) | {
                 "predicted_label": None,
                 "model_id": self._model_id,
                 "needs_review": row["review_reason"] is not None,
                 "picture_hashes": row["picture_hashes"] and json.loads(row["picture_hashes"]),
+                "earlier_use": row["earlier_use"] and _earlier_use(json.loads(row["earlier_use"])),
             }
             if (p_fake := row["p_fake"]) is not None:
                 row["predicted_label"] = "fake" if self._rule.is_fake(p_fake) else "real"
@@ -63,28 +89,44 @@ class ReviewQueue:
             yield row
 
     def _rank(self) -> None:
-        reasons = " || ".join(
-            f"CASE WHEN max(NOT cleared AND ({reason.test})) THEN '{name},' ELSE '' END"
+        """A story's priority is the reach of its open posts, each times its chance of being fake."""
+        tests = {
+            name: reason.test
             for name, reason in REASONS.items()
             if reason.test and name not in self._options.skip_reasons
+        }
+        reasons = " || ".join(
+            f"CASE WHEN max(is_open AND ({test})) THEN '{name},' ELSE '' END" for name, test in tests.items()
         )
-        guess = f"{_TRUST_IN_THE_MODEL} * max(ifnull(p_fake, 0), reuses_picture * :threshold)"
-        # The guess only orders matches of one strength.
-        strength = "max(picture_strength, claim_strength)"
-        chance = (
-            f"CASE WHEN cleared THEN 0 WHEN {strength} > 0 THEN {strength} + 0.01 * {guess} ELSE {guess} END"
+        is_reused = (
+            "reuses_picture OR earlier_use IS NOT NULL" if "old_picture" in tests else "reuses_picture"
         )
-        is_urgent = f"NOT cleared AND (is_fake(p_fake) OR {strength} > 0)"
-        self._database.execute("DROP TABLE IF EXISTS repost_groups")
-        self._database.execute(
-            "CREATE TABLE repost_groups (name PRIMARY KEY, reasons, priority) WITHOUT ROWID"
-        )
+        self._database.execute("DROP TABLE IF EXISTS ranked")
+        self._database.execute("""CREATE TABLE ranked (
+            story PRIMARY KEY, reasons, priority, highest, is_open, is_suspect, is_known, is_checked,
+            is_spreading DEFAULT 0, has_place DEFAULT 0
+        ) WITHOUT ROWID""")
         self._database.execute(
             f"""
-            INSERT INTO repost_groups
-            SELECT name, nullif(rtrim({reasons}, ','), ''),
-                priority_of(max({is_urgent}), max({chance}), total(max(ifnull(reach, 1), 1)))
-            FROM results JOIN members USING (file, row) GROUP BY name
+            INSERT INTO ranked SELECT
+                story,
+                nullif(rtrim({reasons}, ','), ''),
+                total(is_open * max(ifnull(reach, 1), 1)
+                    * (strength + (1 - strength) * trust * guess * guess)),
+                max(is_open * guess),
+                max(is_open),
+                max(is_open AND (strength > 0 OR is_fake(p_fake) OR {is_reused})),
+                max(is_open AND strength > 0),
+                max(strength > 0 OR cleared OR is_decided),
+                0,
+                0
+            FROM (
+                SELECT *, {_IS_OPEN} AS is_open, {_STRENGTH} AS strength, draw_of(story) AS draw,
+                    max(ifnull(p_fake, 0), ({is_reused}) * :threshold) AS guess,
+                    -- Beside a match, the guess only orders those of one strength.
+                    {_TRUST_IN_THE_MODEL} * CASE WHEN {_STRENGTH} > 0 THEN 0.1 ELSE 1 END AS trust
+                FROM members CROSS JOIN results USING (file, row)
+            ) GROUP BY story
             """,
             {
                 "threshold": self._near_threshold(1),
@@ -95,34 +137,10 @@ class ReviewQueue:
             },
         )
 
-    def _fit_to(self, budget: int) -> None:
-        """Places go by priority alone, so a side reason gets one only when no likelier fake wants it."""
-        self._database.execute(
-            "UPDATE repost_groups SET reasons = 'next_likeliest' WHERE reasons IS NULL AND priority >= ?",
-            (_priority(False, _TRUST_IN_THE_MODEL * self._near_threshold(1 / _LEAST_ODDS), 1),),
-        )
-        self._database.execute(
-            """
-            UPDATE repost_groups SET reasons = NULL WHERE name IN (
-                SELECT name FROM repost_groups WHERE reasons IS NOT NULL
-                ORDER BY priority >= 1 DESC, name IN (
-                    SELECT name FROM repost_groups WHERE reasons LIKE '%audit' AND priority < 1
-                    ORDER BY name LIMIT :audits
-                ) DESC, priority DESC, name
-                LIMIT -1 OFFSET :budget
-            )
-            """,
-            {"budget": budget, "audits": int(budget * _AUDIT_SHARE_OF_BUDGET)},
-        )
-
     def _near_threshold(self, odds_factor: float) -> float:
         return with_odds_times(self._rule.own_threshold, odds_factor)
 
 
-def _priority(is_urgent: bool | None, chance: float, reach: float) -> float:
-    """Above 1 for a group that is labelled fake or repeats a known fake, and below 1 for the rest.
-
-    Reach counts by its logarithm, or a harmless post with a million views would outrank every fake.
-    """
-    expected = chance * (1 + math.log10(reach))
-    return 1 + expected if is_urgent else expected / (1 + expected)
+def _earlier_use(record: dict[str, Any]) -> dict[str, Any]:
+    """One within this run has the number of its input as `file`, for the writer to name its part."""
+    return record | {"time": datetime.fromtimestamp(record["time"], UTC)}

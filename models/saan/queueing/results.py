@@ -34,6 +34,14 @@ class Result(NamedTuple):
     opening: str | None = None
     is_cut: bool = False
     reach: float | None = None
+    post_id: str | None = None
+    # In seconds since 1970.
+    time: float | None = None
+    # See `stories.contents.Content`.
+    wording_key: bytes | None = None
+    wording: str | None = None
+    meaning: bytes | None = None
+    embeddings: bytes | None = None
     unfit: bool = False
     # A JSON list; see match_columns.py for this and the fields below.
     matches: str | None = None
@@ -42,6 +50,9 @@ class Result(NamedTuple):
     claim_strength: float = 0
     cleared: bool = False
     reuses_picture: bool = False
+    decided_fake: str | None = None
+    words_decided: bool = False
+    pictures_decided: bool = False
 
 
 # A column named like a field of `Result` gets that field's value, unless the queue gives it another.
@@ -65,5 +76,15 @@ SCORE_SCHEMA = pa.schema(
         "picture_error": pa.string(),
         **MATCH_COLUMNS,
         "picture_text": pa.string(),
+        "story": pa.string(),
+        "earlier_use": pa.struct(
+            {
+                "id": pa.string(),
+                "time": pa.timestamp("ms", "UTC"),
+                "story": pa.string(),
+                "part": pa.string(),
+                "row": pa.int64(),
+            }
+        ),
     }
 )

@@ -7,6 +7,7 @@ from saan.encoders.runtime import make_runtime
 from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
 from saan.scanning.banks import open_matcher
+from saan.scanning.story_fields import story_features
 
 
 def fetch_encoders(model: Model, bank: Path | None) -> None:
@@ -14,8 +15,10 @@ def fetch_encoders(model: Model, bank: Path | None) -> None:
     options = ScoreOptions(device="cpu", bank=bank)
     runtime = make_runtime(options, options.pictures)
     with ExitStack() as resources:
-        wanted = model.features(runtime.hardware) | (
-            open_matcher(options, runtime, resources).wanted if bank else {}
+        wanted = (
+            model.features(runtime.hardware)
+            | story_features(runtime.hardware)
+            | (open_matcher(options, runtime, resources).wanted if bank else {})
         )
     for encoder in {output.encoder for output in wanted.values()}:
         encoder.load()

@@ -5,6 +5,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 
 from saan.bank.verdicts import Verdict
 from saan.content.text import claim_of, storable
@@ -26,6 +27,7 @@ from saan.reading.posts import NO_CONTENT, Post
 from saan.scanning.banks import open_matcher
 from saan.scanning.jobs import Usage
 from saan.scanning.placeholders import without_placeholders
+from saan.scanning.story_fields import picture_tower, story_features, story_fields
 
 
 class RowScorer:
@@ -34,13 +36,17 @@ class RowScorer:
         # The bank stays at one revision for as long as this scorer lives.
         self._resources = ExitStack()
         weakref.finalize(self, self._resources.close)
+        self.options = options
         self._matcher, also = None, {"fingerprint": _fingerprint_feature(model, runtime.hardware)}
         if options.bank:
             self._matcher = open_matcher(options, runtime, self._resources)
+            self.options = replace(options, bank_revision=self._matcher.bank.revision)
             also |= self._matcher.wanted
-        matched_words = text_features(also)
-        reads_words = bool(matched_words) if options.picture_text is None else options.picture_text
-        extraction = Extraction(reads_words, options.ocr_models, matched_words)
+        reads_words = bool(text_features(also)) if options.picture_text is None else options.picture_text
+        self._makes_stories, self._has_tower = options.stories, picture_tower(model) is not None
+        if options.stories:
+            also |= story_features(runtime.hardware)
+        extraction = Extraction(reads_words, options.ocr_models, text_features(also))
         self.classifier = PostClassifier(
             model, runtime, claims_only=options.claims_only, also=also, extraction=extraction
         )
@@ -63,13 +69,27 @@ class RowScorer:
                 yield post
 
         for chunk in self.classifier.score(remember_places()):
-            results = [self._result(*places.popleft(), post, score) for post, score in chunk]
+            results = [
+                self._with_story_fields(self._result(*places.popleft(), post, score), post)
+                for post, score in chunk
+            ]
             yield self._matched(results, [post for post, _ in chunk])
 
     def usage(self) -> Usage:
         encoder = self.classifier.encoder
         return Usage(
             encoder.runtime.hardware.name, encoder.runtime.hardware.precision, encoder.timer.seconds()
+        )
+
+    def _with_story_fields(self, result: Result, post: EncodedPost) -> Result:
+        """A failed post joins a story by its words."""
+        time, post_id = post.post.time, post.post.id
+        fields = story_fields(post, has_tower=self._has_tower) if self._makes_stories else {}
+        return result._replace(
+            reach=post.post.reach,
+            time=time.timestamp() if time else None,
+            post_id=post_id and storable(post_id),
+            **fields,
         )
 
     def _matched(self, results: list[Result], posts: list[EncodedPost]) -> list[Result]:
@@ -106,7 +126,6 @@ class RowScorer:
             claim=claim_of(post.post.text),
             opening=opening,
             is_cut=is_cut,
-            reach=post.post.reach,
             unfit=score.p_fake is None or is_unfit(post.cleaned_text, self.classifier.model.settings.config),
         )
 
@@ -116,7 +135,7 @@ def _with_verdict(result: Result, post: EncodedPost, verdict: Verdict) -> Result
         # Reposts of a known fake are one group, also when they failed. Links tell apart those without words.
         entries = [] if post.cleaned_text else [verdict.matches[0].entry.name]
         result = result._replace(claim=repr((claim_of(post.post.text), entries)).encode())
-    return result._replace(**result_fields(verdict))
+    return result._replace(**result_fields(verdict, len(post.places)))
 
 
 def _fingerprint_feature(model: Model, hardware: Hardware) -> Output:

@@ -1,9 +1,9 @@
 """One scoring run: lock, find what is left to do, score it, then write the output and the record."""
 
 import hashlib
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -14,7 +14,7 @@ from saan.errors import SaanError, WorkerLostError
 from saan.hardware import choose_hardware
 from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
-from saan.outputs import holding, write_whole
+from saan.outputs import holding
 from saan.progress import StageTimer, progress_bar
 from saan.queueing.journal import Journal, open_journal
 from saan.queueing.results import Result
@@ -27,8 +27,12 @@ from saan.scanning.banks import one_state_of_the_bank
 from saan.scanning.jobs import Job, JobRunner
 from saan.scanning.output import destination
 from saan.scanning.output.destination import Provenance
-from saan.scanning.output.parts import Part, find_parts, input_state, part_schemas, update_columns_file
+from saan.scanning.output.memory import Memory, Output
+from saan.scanning.output.parts import Part, find_parts, input_state, part_schemas
+from saan.scanning.output.publishing import finish_publishing
 from saan.scanning.output.writing import Writer, layout_for
+from saan.scanning.story_fields import picture_tower
+from saan.stories import history
 from saan.uris import without_secrets
 
 _MOST_FRUITLESS_STARTS = 3
@@ -44,6 +48,11 @@ class Request:
     show_progress: bool = False
     # Scores an output folder's finished parts again.
     rescore: bool = False
+    # An output folder has its own, unless another is named.
+    history: Path | None = None
+    history_days: float = 90
+    # The output is copied to a pipe, and does not stay.
+    is_piped: bool = False
 
 
 def score_files(request: Request, model: Model, runner: JobRunner) -> dict[str, Any]:
@@ -75,6 +84,8 @@ class _Run:
         self.settings = hashlib.sha256(repr((model.id, deciding, bank_token)).encode()).hexdigest()[:16]
 
     def execute(self) -> dict[str, Any]:
+        if self.request.history and not self.options.stories:
+            raise SaanError("A history holds stories. Drop --history or --no-stories.")
         if self.runner.name == "local":
             choose_hardware(self.options.device, self.options.precision)  # Refuses a missing device early.
         start = time.perf_counter()
@@ -87,17 +98,36 @@ class _Run:
         # A folder's lock and work lie inside it, since its parent may not be writable.
         held = self.output if self.one_file else self.output / "run"
         with holding(held, advice="Choose another place with -o.") as work:
+            interrupted = finish_publishing(work)
             with self.timer("open"):
                 self.arrivals.open(self._due(listing.files), self.request.limit)
             if self.one_file and not self.arrivals.ready:
                 raise SaanError(self._why_nothing_is_ready(listing))
+            if interrupted and not self.arrivals.ready:
+                return interrupted
             with open_journal(work) as journal:
                 jobs = self._score(journal)
-                with self.timer("write"):
-                    writer = self._write(journal, jobs)
-            record = self._record(listing, writer, time.perf_counter() - start)
-            write_whole(record_path, json.dumps(record, indent=2) + "\n")
+                with self._holding_history() as memory:
+                    outputs = self._outputs(jobs)
+                    with self.timer("queue"):
+                        writer = Writer(
+                            journal, self.model, self.options, outputs, memory, work, trial=self.is_trial
+                        )
+                    with self.timer("write"):
+                        self._write(writer, outputs)
+                    record = self._record(listing, writer, outputs, time.perf_counter() - start)
+                    writer.publication.publish(record, record_path, None if self.one_file else self.output)
         return record | {"record": str(record_path)}
+
+    @contextmanager
+    def _holding_history(self) -> Iterator[Memory]:
+        """Runs that share a history take turns in their last pass."""
+        folder = self.request.history or (None if self.one_file else self.output / history.FOLDER)
+        folder = folder if self.options.stories else None
+        with holding(folder / "turn", wait=True) if folder else nullcontext():
+            if folder:
+                history.History(folder).forget(self.request.history_days)
+            yield Memory(folder, self.started, picture_tower(self.model), has_parts=not self.one_file)
 
     def _record_path(self) -> Path:
         if self.request.record:
@@ -199,31 +229,42 @@ class _Run:
                     raise
                 jobs.update({n: replace(job, rows=journal.missing(n, job.rows)) for n, job in jobs.items()})
 
-    def _write(self, journal: Journal, jobs: Sequence[Job]) -> Writer:
-        writer = Writer(journal, self.model, self.options, trial=self.is_trial)
+    def _outputs(self, jobs: Sequence[Job]) -> list[Output]:
         if self.one_file:
-            writer.write_file(self.output, jobs)
-            return writer
-        new = [job for job in jobs if job.file.file not in self.retried]
-        layout = layout_for(new, part_schemas(self.output, [self.parts[job.file.file].path for job in new]))
-        for job in jobs:
-            file = job.file.file
-            path = self.parts[file].path
-            if file in self.retried:
-                writer.patch_part(path, job, self.retried[file])
-            else:
-                path = destination.trial_part(path) if self.is_trial else path
-                writer.write_part(path, job, layout, self.digests.get(file))
-        update_columns_file(self.output)
-        return writer
+            return [Output(self.output, jobs, is_piped=self.request.is_piped)]
+        paths = (self.parts[job.file.file].path for job in jobs)
+        return [
+            Output(
+                destination.trial_part(path) if self.is_trial else path, [job], job.file.file in self.retried
+            )
+            for path, job in zip(paths, jobs, strict=True)
+        ]
 
-    def _record(self, listing: Listing, writer: Writer, seconds: float) -> dict[str, Any]:
+    def _write(self, writer: Writer, outputs: Sequence[Output]) -> None:
+        if self.one_file:
+            writer.write_file(self.output, outputs[0].jobs)
+        else:
+            new = [output.jobs[0] for output in outputs if not output.is_retried]
+            layout = layout_for(
+                new, part_schemas(self.output, [self.parts[job.file.file].path for job in new])
+            )
+            for output in outputs:
+                [job] = output.jobs
+                if output.is_retried:
+                    writer.patch_part(output.path, job, self.retried[job.file.file])
+                else:
+                    writer.write_part(output.path, job, layout, self.digests.get(job.file.file))
+        writer.remember()
+
+    def _record(
+        self, listing: Listing, writer: Writer, outputs: Sequence[Output], seconds: float
+    ) -> dict[str, Any]:
         return {
             "format_version": 1,
             "saan": version("saan"),
             "started": self.started.isoformat(timespec="seconds"),
             "inputs": [without_secrets(location) for location in self.request.inputs],
-            "outputs": [str(path) for path in writer.written],
+            "outputs": [str(output.path) for output in outputs],
             "files_unchanged": self.unchanged,
             "files_unfinished": self.arrivals.unfinished,
             "files_broken": self.arrivals.broken,
@@ -234,6 +275,9 @@ class _Run:
             "device": self.runner.usage.device,
             "precision": self.runner.usage.precision,
             **writer.tally.summary(),
+            "stories": writer.queue.stories,
+            "stories_queued": writer.queue.queued,
+            "stories_left_out": writer.queue.left_out,
             "rows_resumed": self.resumed,
             "seconds": {"total": round(seconds, 3), **self.runner.usage.seconds, **self.timer.seconds()},
         }

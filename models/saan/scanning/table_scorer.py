@@ -2,6 +2,7 @@
 
 import sqlite3
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from saan.scanning.data_frames import to_frame, to_table
 from saan.scanning.jobs import for_scoring
 from saan.scanning.output.tables import OutputLayout
 from saan.scanning.row_scorer import RowScorer
+from saan.scanning.story_fields import picture_tower
+from saan.stories.night import Past
 
 
 class TableScorer:
@@ -59,6 +62,8 @@ class TableScorer:
             [number] = journal.begin(["table"])
             for results in self._rows.results((number, row, post) for row, post in enumerate(posts)):
                 journal.add(results)
-            queue = ReviewQueue(journal, self._model, self._options)
+            queue = ReviewQueue(
+                journal, self._model, self._rows.options, Past(time.time(), picture_tower(self._model))
+            )
             [scored] = layout.tables([(table.num_rows, columns)], queue.rows(number))
         return scored

@@ -11,11 +11,16 @@ _LARGEST_DIFFERENCE = 7
 
 
 def fingerprint(picture: Image.Image) -> bytes:
-    """It starts with the mean brightness, so that copies sort close together."""
+    """Its mean brightness, then that of each cell, and then the colours of larger cells."""
     small = picture.resize((_GREY_SIDE, _GREY_SIDE), Image.Resampling.BILINEAR).convert("YCbCr")
-    brightness = np.asarray(small)[..., 0]
+    cells = np.asarray(small)[..., 0]
     colour = np.asarray(small.reduce(_GREY_SIDE // _COLOUR_SIDE))[..., 1:]
-    return bytes([round(brightness.mean())]) + brightness.tobytes() + colour.tobytes()
+    return bytes([round(cells.mean())]) + cells.tobytes() + colour.tobytes()
+
+
+def brightness(fingerprint: np.ndarray) -> np.ndarray:
+    """[side, side]"""
+    return fingerprint[1 : 1 + _GREY_SIDE**2].reshape(_GREY_SIDE, _GREY_SIDE)
 
 
 def as_levels(fingerprints: bytes) -> np.ndarray:

@@ -83,6 +83,11 @@ class Provenance(Scoring):
     renamed: dict[str, str]
     # It holds only the first rows of its inputs.
     trial: bool = False
+    # The same for all files of one run.
+    run: str | None = None
+    # The suspect stories that this run's budget left out.
+    stories_left_out: int = 0
+    history: str | None = None
     # For a part: the input's name, size and time, and its SHA-256, when it was scored whole.
     input_state: str | None = None
     input_digest: str | None = None

@@ -10,14 +10,16 @@ import pyarrow.parquet as pq
 from saan.inference.decision_rule import decision_rule
 from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
-from saan.outputs import replacing
 from saan.queueing.journal import Journal
 from saan.queueing.queue import ReviewQueue
+from saan.reading.storage import escaped
 from saan.scanning import retries
 from saan.scanning.jobs import Job
 from saan.scanning.output.destination import METADATA_KEY, Provenance, Retry, Scoring, Source, is_json_lines
 from saan.scanning.output.json_lines import write_json_lines
+from saan.scanning.output.memory import Memory, Output
 from saan.scanning.output.parts import MAX_TRIES, input_state
+from saan.scanning.output.publishing import Publication
 from saan.scanning.output.record import Tally
 from saan.scanning.output.tables import OutputLayout, row_groups
 from saan.uris import without_secrets
@@ -36,18 +38,32 @@ def layout_for(jobs: Sequence[Job], earlier: Sequence[pa.Schema] = ()) -> Output
 class Writer:
     """Writes the journal's results, and counts them in `tally`. A `trial` has read only the first rows."""
 
-    def __init__(self, journal: Journal, model: Model, options: ScoreOptions, *, trial: bool) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        model: Model,
+        options: ScoreOptions,
+        outputs: Sequence[Output],
+        memory: Memory,
+        work: Path,
+        *,
+        trial: bool,
+    ) -> None:
         self._journal, self._model, self._options, self._trial = journal, model, options, trial
-        self._queue, self._rule = ReviewQueue(journal, model, options), decision_rule(model, options)
-        self.tally = Tally(self._rule)
-        self.written: list[Path] = []
+        self._outputs, self._memory, self._rule = outputs, memory, decision_rule(model, options)
+        self.queue = ReviewQueue(journal, model, options, memory.past(outputs), work)
+        self.tally, self.publication = Tally(self._rule), Publication(work)
+
+    def remember(self) -> None:
+        if self.queue.night and not self._trial:
+            for output in self._outputs:
+                self._memory.remember(output, self.queue.night, self._journal, self.publication)
 
     def write_file(self, path: Path, jobs: Sequence[Job]) -> None:
         layout = layout_for(jobs)
         if is_json_lines(path):
-            with replacing(path) as partial:
+            with self.publication.file(path) as partial:
                 write_json_lines(partial, self._tables(jobs, layout))
-            self.written.append(path)
         else:
             self._write(path, layout.schema, self._provenance(jobs, layout), self._tables(jobs, layout))
 
@@ -67,8 +83,16 @@ class Writer:
         retry = Retry(spans=spans, scoring=self._scoring())
         changes = self._failures(job, earlier.failed_tries) | {"retries": [*earlier.retries, retry]}
         provenance = earlier.model_copy(update=changes)
-        self._write(path, schema, provenance, retries.patched(path, schema, self._queue.rows(job.number)))
-        self.tally.add_retried(self._queue.rows(job.number), job.file.count)
+        self._write(path, schema, provenance, retries.patched(path, schema, self._rows(job.number)))
+        self.tally.add_retried(self._rows(job.number), job.file.count)
+
+    def _rows(self, file: int) -> Iterator[dict[str, Any]]:
+        for row in self.queue.rows(file):
+            if (use := row["earlier_use"]) and "file" in use:
+                output = next(output for output in self._outputs if use["file"] in output.starts)
+                part = None if output.is_piped else escaped(str(output.path.resolve()))
+                use |= {"part": part, "row": output.starts[use["file"]] + use["row"]}
+            yield row
 
     def _failures(self, job: Job, earlier_tries: int) -> dict[str, Any]:
         retryable = self._journal.retryable_failures(job.number)
@@ -79,7 +103,7 @@ class Writer:
     def _tables(self, jobs: Sequence[Job], layout: OutputLayout) -> Iterator[pa.Table]:
         for job in jobs:
             self.tally.unread_values += job.file.unread_values()
-            for table in layout.tables(job.file.columns(), self._queue.rows(job.number)):
+            for table in layout.tables(job.file.columns(), self._rows(job.number)):
                 self.tally.add(table)
                 yield table
 
@@ -88,19 +112,21 @@ class Writer:
     ) -> None:
         schema = schema.with_metadata({METADATA_KEY: provenance.model_dump_json()})
         with (
-            replacing(path) as partial,
+            self.publication.file(path) as partial,
             partial.open("wb") as file,
             pq.ParquetWriter(file, schema, compression="zstd") as writer,
         ):
             for table in row_groups(tables):
                 writer.write_table(table)
-        self.written.append(path)
 
     def _provenance(self, jobs: Sequence[Job], layout: OutputLayout) -> Provenance:
         return Provenance(
             sources=[Source.of(job.file) for job in jobs],
             renamed={name: renamed for name, renamed in layout.names.items() if name != renamed},
             trial=self._trial,
+            run=self._memory.run,
+            stories_left_out=self.queue.left_out,
+            history=str(self._memory.folder.absolute()) if self._memory.folder else None,
             **self._scoring().model_dump(),
         )
 
