@@ -68,7 +68,10 @@ class Benchmark:
             1,
             "--no-cache",
         )
-        return Weights(["--model", model], Path(encoders.clip.repo, "open_clip_model.safetensors"))
+        return Weights(
+            ["--model", model, "--no-stories"],  # Stories need an encoder from the hub.
+            Path(encoders.clip.repo, "open_clip_model.safetensors"),
+        )
 
     def posts(self, count: int) -> list[Row]:
         if self.data:
