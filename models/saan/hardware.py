@@ -2,8 +2,9 @@
 
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -21,6 +22,8 @@ _INSTALL = (
     "Install the build of torch that fits the card and its driver: a V100 or an older card, or a driver "
     "before 580, needs the build for CUDA 12.6. See https://pytorch.org/get-started/locally/."
 )
+# Threads take turns, or one's batches would shrink for memory that another holds only for a moment.
+_gpu_turn = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,16 @@ def torch_threads(count: int) -> Iterator[None]:
 class ShrinkingBatches:
     """Runs a step in batches that halve, for good, whenever the device's memory runs out."""
 
-    def __init__(self, largest: int | None = None) -> None:
+    def __init__(self, device: torch.device, largest: int | None = None) -> None:
         self._largest = largest
+        self._turn = _gpu_turn if device.type == "cuda" else nullcontext()
 
     def run(self, step: Callable[[Sequence[Item]], Sequence[Done]], items: Sequence[Item]) -> list[Done]:
         done: list[Done] = []
         while batch := items[len(done) : len(done) + (self._largest or len(items))]:
             try:
-                done += step(batch)
+                with self._turn:
+                    done += step(batch)
             except torch.OutOfMemoryError as error:
                 if len(batch) == 1:
                     raise SaanError("The GPU has too little free memory for one post.") from error

@@ -19,7 +19,7 @@ class BatchRunner:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
         self.in_fp32 = replace(encoder, hardware=replace(encoder.hardware, precision="fp32"))
-        self._shrinking, self._fp32_lock = ShrinkingBatches(), threading.Lock()
+        self._shrinking, self._fp32_lock = ShrinkingBatches(encoder.hardware.device), threading.Lock()
 
     @torch.no_grad()
     def run(self, inputs: Sequence[Any]) -> list[Features | RowError]:

@@ -55,7 +55,7 @@ class PostClassifier:
         self.encoder = PostEncoder({**model.features(runtime.hardware), **(also or {})}, runtime, extraction)
         # The classifier is small, so it always runs in fp32.
         self._classifier = copy.deepcopy(model.classifier).to(runtime.hardware.device).eval()
-        self._batches = ShrinkingBatches(runtime.hardware.batch_size * 4)
+        self._batches = ShrinkingBatches(runtime.hardware.device, runtime.hardware.batch_size * 4)
 
     def score(self, posts: Iterable[Post]) -> Iterator[list[tuple[EncodedPost, Score]]]:
         """One score for each post, in order, a chunk at a time."""

@@ -145,6 +145,7 @@ def predict(trainee: Trainee, posts: Sequence[EncodedPost]) -> Tensor:
 
     order = sorted(range(len(posts)), key=lambda row: token_count(posts[row]))
     found = torch.zeros(len(posts), len(STATUSES) + 1)
-    for row, values in zip(order, ShrinkingBatches(64).run(step, order), strict=True):
+    batches = ShrinkingBatches(trainee.hardware.device, 64)
+    for row, values in zip(order, batches.run(step, order), strict=True):
         found[row] = values
     return found
