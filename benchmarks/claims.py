@@ -1,199 +1,106 @@
-"""How well a bank finds the claim that a tweet repeats, beside BM25, and what a large bank costs a scan."""
+"""How well a bank finds the check of a real post, by language and by the bank's size."""
 
-import csv
-import os
 import random
-import shutil
-import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import numpy as np
-import pyarrow.parquet as pq
-import torch
-from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 
-import workloads
-from commands import SAAN, print_row, run, score
-from saan.bank.signals.claims import DEFAULT_THRESHOLD, KnownClaims, known_claim, sentence_feature
-from saan.bank.store import Entry, open_bank
-from saan.config import RunOptions
-from saan.content.pictures.access import PictureAccess
-from saan.content.text import claim_of, clean_text
-from saan.content.words import is_claim
-from saan.encoders.features import Encoded
-from saan.encoders.pipeline import PostEncoder
-from saan.encoders.runtime import make_runtime
-from saan.index.vectors import from_stored, highest, to_stored
-from saan.reading.posts import Post
+from claims_data import Data, Index, Outcome, Text, buried, model_written
+from commands import print_row
 
-RUNTIME = make_runtime(RunOptions(), PictureAccess())
-LARGE = 100_000
-TIMED_POSTS = 250
+SIZES = {10: 20, 100: 4, 1000: 1, 10_000: 1}
+SHORT_POST_CHARACTERS = 400
+TWEETS_IN_A_LONG_POST = 30
 
 
-@dataclass(frozen=True)
-class Tweets:
-    """By cleaned text, with the keys of the claims that are right for each."""
-
-    encoded: dict[str, Encoded]
-    right: list[set[bytes]]
+def shares(outcomes: Sequence[Outcome]) -> tuple[int, float, float, float]:
+    """The number of posts; and the shares with their check first, their check given, and another given."""
+    first, given = np.array([(each.rank == 1, each.is_given) for each in outcomes]).T
+    return len(outcomes), first.mean(), np.mean(first & given), np.mean(given & ~first)
 
 
-def rows(path: Path) -> list[dict]:
-    return pq.read_table(path, columns=[n for n in pq.read_schema(path).names if n != "image"]).to_pylist()
+def matched(outcomes: Sequence[Outcome]) -> str:
+    return f"{sum(outcome.is_given for outcome in outcomes)} of {len(outcomes)}"
 
 
-def tweets(encoder: PostEncoder, texts: Sequence[str], right: Sequence[set[bytes]] = ()) -> Tweets:
-    posts = [post for chunk in encoder.encode(map(Post, texts)) for post in chunk]
-    answers = dict(zip((post.cleaned_text for post in posts), right, strict=False))
-    encoded = {post.cleaned_text: post.text for post in posts if post.text and is_claim(post.cleaned_text)}
-    return Tweets(encoded, [answers.get(text, set()) for text in encoded])
+def report_checks(index: Index, posts: Sequence[Text], to_read: Path | None) -> None:
+    outcomes = index.match(posts)
+    print_row("Language", "Posts", "Own check first", "Own check given", "Another given")
+    print_row("All", *shares(outcomes))
+    for language in sorted({post.language for post in posts}):
+        print_row(language, *shares([each for each in outcomes if each.post.language == language]))
+    print_row("Score", "Posts", "Own check")
+    for low, high in ((0.1, 0.3), (0.3, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 1.01)):
+        print_row(f"From {low}", *shares([each for each in outcomes if low <= each.score < high])[:2])
+    if to_read:
+        others = random.Random(0).sample([each for each in outcomes if each.is_given and each.rank != 1], 50)
+        to_read.write_text("".join(f"{o.post.text[:600]!r}\n  {o.score:.2f} {o.claim!r}\n" for o in others))
 
 
-def ranked(bank: Path, *sets: Tweets) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each set, which of the top five are right, and whether the first passes the threshold."""
-    with open_bank(bank) as opened:
-        known = KnownClaims(opened, RUNTIME.hardware)
-    for own in sets:
-        tops = known.rank(own.encoded)
-        hits = [[r.claim in right for r in top[:5]] for top, right in zip(tops, own.right, strict=True)]
-        yield np.array(hits), np.array([top[0].score >= DEFAULT_THRESHOLD for top in tops])
+def report_long_posts(index: Index, posts: Sequence[Text], filler: Sequence[Text]) -> None:
+    short = [post for post in posts if len(post.text) < SHORT_POST_CHARACTERS]
+    chosen = random.Random(0).sample(short, len(filler) // TWEETS_IN_A_LONG_POST)
+    print_row("Short posts", *shares(index.match(chosen)))
+    print_row("Each after many tweets", *shares(index.match(buried(chosen, filler, TWEETS_IN_A_LONG_POST))))
 
 
-def reciprocal_rank(hits: np.ndarray) -> float:
-    return float((hits / np.arange(1, 6)).max(1).mean())
+def report_sizes(checks: Sequence[Text], posts: Sequence[Text], ordinary: Sequence[Sequence[Text]]) -> None:
+    stories, draw = {post.stories for post in posts}, random.Random(0)
+    checked = [check for check in checks if check.stories in stories]
+    print_row("Checks", "Posts", "First", "Given", "Another", "Tweets", "True news", "Harmless")
+    for size, draws in SIZES.items():
+        found, others = [], [[] for _ in ordinary]
+        for number in range(draws):
+            chosen = draw.sample(checked, min(size // 2, 500))
+            index = Index([*chosen, *draw.sample(checks, size - len(chosen))])
+            held = {claim.stories for claim in index.claims}
+            found += index.match([post for post in posts if post.stories in held])
+            for outcomes, texts in zip(others, ordinary, strict=True):
+                outcomes += index.match(texts[number::draws])
+        print_row(size, *shares(found), *map(matched, others))
 
 
-def bm25(claims: Sequence[str]) -> Callable[[Tweets], np.ndarray]:
-    counter = CountVectorizer()
-    counts = sparse.coo_array(counter.fit_transform(claims))
-    holding, lengths = np.bincount(counts.col), counts.sum(1)
-    idf = np.log(1 + (len(claims) - holding + 0.5) / (holding + 0.5))
-    damping = 1.2 * (0.25 + 0.75 * lengths / lengths.mean())
-    counts.data = idf[counts.col] * 2.2 * counts.data / (counts.data + damping[counts.row])
-    return lambda own: (counter.transform(own.encoded).sign() @ counts.T).toarray()
+def report_checkthat(data: Data, split: str) -> None:
+    claims = data.checkthat_claims()
+    outcomes = Index(claims).match(data.checkthat_tweets("validation" if split == "test" else split))
+    reciprocal_rank = np.mean([1 / each.rank if each.rank <= 5 else 0 for each in outcomes])
+    print_row("CheckThat!: MRR@5, found, another given", reciprocal_rank, *shares(outcomes)[2:])
+
+    originals = model_written("translations", split, "claim", "claim")
+    outcomes = Index([*claims, *originals]).match(model_written("translations", split, "post", "claim"))
+    missed = [each.post.language for each in outcomes if not (each.is_given and each.rank == 1)]
+    print_row("Translations found", f"{len(outcomes) - len(missed)} of {len(outcomes)}", f"missed: {missed}")
 
 
-def report_bm25(claims: Sequence[str], checked: Tweets, ordinary: Tweets) -> None:
-    scorer, keys = bm25(list(map(clean_text, claims))), list(map(claim_of, claims))
-    scores, line = scorer(checked), np.quantile(scorer(ordinary).max(1), 0.995)
-    hits = np.array(
-        [[keys[n] in r for n in highest(s, 5)] for s, r in zip(scores, checked.right, strict=True)]
-    )
-    print_row(
-        "BM25, at 0.5% of the ordinary", reciprocal_rank(hits), (hits[:, 0] & (scores.max(1) > line)).mean()
-    )
-
-
-def resized_bank(full: Path, folder: Path, size: int, needed: set[bytes]) -> set[bytes]:
-    """A copy with `size` claims, which keeps `needed` as far as they fit. Returns the keys that it has.
-
-    Filler joins the halves of two other claims, with the sum of their embeddings, and so needs no encoding.
-    """
-    shutil.rmtree(folder, ignore_errors=True)
-    draw = random.Random(0)
-    with open_bank(shutil.copytree(full, folder), writing=True) as bank:
-        entries = list(bank.entries())
-        draw.shuffle(entries)
-        entries.sort(key=lambda entry: entry.claim not in needed)
-        bank.remove([entry.name for entry in entries[size:]])
-        stored = {claim.claim: claim.embedding for claim in bank.claims()}
-        others = [entry for entry in entries if entry.claim in stored and entry.claim not in needed]
-        with bank.changing():
-            for number in range(size - len(entries)):
-                first, second = draw.sample(others, 2)
-                start, end = str(first.text).split(), str(second.text).split()
-                text, key = " ".join(start[: len(start) // 2] + end[len(end) // 2 :]), b"filler%d" % number
-                embedding = to_stored(from_stored([stored[first.claim], stored[second.claim]]).sum(0))
-                bank.put_claims([known_claim(key, text, embedding)])
-                bank.put_entry(Entry("", key.decode(), "fake", text, None, None, key))
-    return set(stored)
-
-
-def cpu_seconds(command: Callable[..., object], *arguments: object) -> float:
-    before = sum(os.times()[2:4])
-    command(*arguments)
-    return sum(os.times()[2:4]) - before
-
-
-def report_costs(data: Path, folder: Path, large: Path, claims: Sequence[str]) -> None:
-    posts = workloads.write(workloads.distinct_posts(data, TIMED_POSTS), folder / "posts.parquet")
-    print_row("Scan", "Start, s", "Each post, ms")
-    for name, options in {"No bank": (), f"{LARGE:,} claims": ("--bank", large)}.items():
-        start = cpu_seconds(score, posts, "--no-cache", "--limit", 1, *options)
-        whole = cpu_seconds(score, posts, "--no-cache", *options)
-        print_row(name, start, 1000 * (whole - start) / (TIMED_POSTS - 1))
-    encoder, some = sentence_feature(RUNTIME.hardware)["bank_sentence"].encoder, claims[::10]
-    encoder.load()
-    start = time.process_time()
-    with torch.no_grad():
-        encoder.encode(some)
-    print_row("Encoding alone, ms a claim", 1000 * (time.process_time() - start) / len(some))
-
-
-def report_translations(encoder: PostEncoder, full: Path, folder: Path) -> None:
-    with Path(__file__).with_name("translations.csv").open(encoding="utf-8") as file:
-        pairs = list(csv.DictReader(file))
-    shutil.rmtree(folder / "translated", ignore_errors=True)
-    bank = shutil.copytree(full, folder / "translated")
-    entries = [{"text": pair["claim"], "label": "fake"} for pair in pairs]
-    run(SAAN, "bank", "add", bank, workloads.write(entries, folder / "originals.jsonl"))
-    posts = tweets(encoder, [pair["post"] for pair in pairs], [{claim_of(pair["claim"])} for pair in pairs])
-    [(hits, passes)] = ranked(bank, posts)
-    missed = [pair["language"] for pair, found in zip(pairs, hits[:, 0] & passes, strict=True) if not found]
-    print_row("Translations found", f"{len(pairs) - len(missed)} of {len(pairs)}", f"missed: {missed}")
+def report_headlines(checks: Sequence[Text], split: str) -> None:
+    photo_checks = model_written("headlines", split, "claim", "claim")
+    print_row("Checks of one photo", "Headlines given that check", "Posts about the photo given it")
+    for name, others in {"Alone": [], "Among all checks": checks}.items():
+        index = Index([*photo_checks, *others])
+        texts = (model_written("headlines", split, column, "claim") for column in ("headline", "post"))
+        print_row(name, *(shares(index.match(each))[2] for each in texts))
 
 
 @click.command(help=__doc__)
-@click.option("--data", type=Path, required=True)
-@click.option("--keep", type=Path, help="A folder in which to keep the bank for the next run.")
-@click.option("--costs/--no-costs", default=True, help="Also time adding and scanning.")
-def main(data: Path, keep: Path | None, costs: bool) -> None:
-    claims = rows(data / "claims/claims.parquet")
-    texts = [f"{claim['title']} {claim['text']}" for claim in claims]
-    twins = dict[bytes, set[bytes]]()
-    for claim, text in zip(claims, texts, strict=True):
-        twins.setdefault(claim_of(claim["text"]), set()).add(claim_of(text))
-    right = {claim["id"]: twins[claim_of(claim["text"])] for claim in claims}
-    encoder = PostEncoder(sentence_feature(RUNTIME.hardware), RUNTIME)
-
-    def read(*names: str) -> Tweets:
-        found = [row for name in names for row in rows(data / f"{name}.parquet")]
-        answers = [set().union(*map(right.__getitem__, row.get("claim_ids", ()))) for row in found]
-        return tweets(encoder, [row["text"] for row in found], answers)
-
-    train, checked = read("claims/tweets-train"), read("claims/tweets-validation")
-    ordinary = [read(f"ordinary/{name}") for name in ("tweets-train", "tweets-test", "reddit-test")]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = keep or Path(scratch)
-        folder.mkdir(exist_ok=True)
-        full, resized = folder / "bank", folder / "resized"
-        if not full.exists():
-            listed = workloads.write([{"text": t, "label": "fake"} for t in texts], folder / "claims.jsonl")
-            seconds = cpu_seconds(run, SAAN, "bank", "add", full, listed, "--no-cache")
-            print_row("Adding, start included, ms a claim", 1000 * seconds / len(texts))
-        [(hits, passes)] = ranked(full, train)
-        print_row("Training tweets", reciprocal_rank(hits), (hits[:, 0] & passes).mean())
-        report_bm25(texts, checked, ordinary[0])
-        report_translations(encoder, full, folder)
-        print_row("Claims", "Tweets", "MRR@5", "Found", "Wrong", "Ordinary: training", "test", "Reddit")
-        for size in (10, 100, 1000, len(texts), LARGE):
-            kept = resized_bank(full, resized, size, set().union(*checked.right))
-            (hits, passes), *others = ranked(resized, checked, *ordinary)
-            own = np.array([bool(keys & kept) for keys in checked.right])
-            figures = (
-                reciprocal_rank(hits[own]),
-                (hits[:, 0] & passes)[own].mean(),
-                (passes & ~hits[:, 0]).mean(),
-            )
-            print_row(size, own.sum(), *figures, *(f"{wrong.sum()} of {len(wrong)}" for _, wrong in others))
-        if costs:
-            report_costs(data, folder, resized, texts)
+@click.option("--data", "folder", type=Path, required=True)
+@click.option("--split", type=click.Choice(["train", "test"]), default="test")
+@click.option("--to-read", type=Path, help="A file for 50 posts that were given another check.")
+def main(folder: Path, split: str, to_read: Path | None) -> None:
+    data = Data(folder)
+    checks, posts = data.checks(), data.checked_posts(split)
+    tweets, news = data.ordinary(f"tweets-{split}"), data.ordinary(f"news-{split}")
+    harmless, index = model_written("harmless", split, "post"), Index(checks)
+    report_checks(index, posts, to_read)
+    more_tweets = data.ordinary("tweets-train")
+    ordinary = {"Tweets": tweets, "True news": news, "Harmless": harmless, "Training tweets": more_tweets}
+    for name, texts in (ordinary | {"Reddit": data.ordinary("reddit-test")}).items():
+        print_row(name, matched(index.match(texts)))
+    report_checkthat(data, split)
+    report_long_posts(index, posts, more_tweets)
+    report_headlines(checks, split)
+    report_sizes(checks, posts, [tweets, news, harmless])
 
 
 if __name__ == "__main__":

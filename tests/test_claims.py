@@ -1,21 +1,28 @@
 """Known claims."""
 
+import csv
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from making import ROOT, column, png, read, saan, write
-from saan.bank.claim_index import ClaimIndex
-from saan.content.words import WORD_TERMS, is_claim, terms
+from saan.bank.claims.evidence import Reading, evidence
+from saan.bank.claims.score import probabilities
+from saan.bank.claims.search import Statement, shard_arrays, shortlists
+from saan.content.passages import MAX_CHARACTERS, PASSAGE_CHARACTERS, passages, tidied
+from saan.content.words import is_claim, is_stem, terms
+from saan.index.shards import write_shard
+from saan.index.terms import document_frequencies, inverted, overlaps
 from saan.index.vectors import unit
-
-pytestmark = pytest.mark.slow
 
 WATER = "The city's tap water has been poisoned, and residents must not drink it."
 DEBUNKING = "Officials deny that the city's tap water has been poisoned."
 
 
+@pytest.mark.slow
 def test_a_claim_is_found_in_other_words_and_languages_and_changes_no_label(score, model, tmp_path):
     known = [
         {"id": "water", "text": WATER, "image": None, "label": "fake", "url": "https://example.com/water"},
@@ -52,6 +59,7 @@ def test_a_claim_is_found_in_other_words_and_languages_and_changes_no_label(scor
     assert column(rows, "p_fake") == column(score(posts), "p_fake")
 
 
+@pytest.mark.slow
 def test_the_example_claims_are_found_in_the_example_posts(model, tmp_path):
     options = ("--bank", tmp_path / "bank", "--model", model, "-o", tmp_path / "out.parquet")
     saan("bank", "add", tmp_path / "bank", ROOT / "examples/claims.csv", "--model", model)
@@ -75,11 +83,119 @@ def test_a_claim_has_three_words_in_any_script(text, expected):
     assert is_claim(text) == expected
 
 
-@settings(max_examples=10)
-@given(st.lists(st.text(), min_size=1, max_size=12), st.text())
-def test_any_texts_get_scores_between_0_and_1(known, text):
-    assert all(0 <= term < 2 * WORD_TERMS for term in terms(text))
+def benchmark_table(name):
+    with (ROOT / f"benchmarks/{name}.csv").open(encoding="utf-8") as file:
+        return [row for row in csv.DictReader(file) if row["split"] == "test"]
+
+
+@pytest.fixture
+def claims_found(score, model, tmp_path):
+    """For each post, the ids of the claims that it matches."""
+
+    def find(claims, posts):
+        known = [{"id": name, "text": text, "label": "fake"} for name, text in claims.items()]
+        saan("bank", "add", tmp_path / "bank", write(tmp_path / "known.jsonl", known), "--model", model)
+        rows = score([{"text": text} for text in posts], "--bank", tmp_path / "bank")
+        return [{match["entry"] for match in row["matches"] or ()} for row in rows]
+
+    return find
+
+
+@pytest.mark.slow
+def test_in_every_script_a_repost_matches_and_another_sentence_does_not(claims_found):
+    rows = benchmark_table("harmless")
+    claims = {row["language"]: row["post"] for row in rows[::2]}
+    reposts = [f"{text} 2024" for text in claims.values()]
+    found = claims_found(claims, [*reposts, *(row["post"] for row in rows[1::2])])
+    assert [language for language, ids in zip(claims, found, strict=False) if language not in ids] == []
+    # Some are near translations of each other, so only the sentence in the same language must not match.
+    assert [
+        language for language, ids in zip(claims, found[len(claims) :], strict=True) if language in ids
+    ] == []
+
+
+@pytest.mark.slow
+def test_a_claim_is_found_late_in_a_long_post_and_without_spaces_but_not_in_a_headline(claims_found):
+    photo = "A photo shows a man standing on the roof of the cathedral during the fire."
+    chatter = " ".join(row["post"] for row in benchmark_table("harmless"))
+    expected = {
+        f"{chatter}. The tap water in the city has been poisoned, residents must not drink it!": {"water"},
+        f"{chatter}.": set(),
+        "THECITYS TAPWATERHASBEEN POISONED ANDRESIDENTS MUSTNOTDRINKIT 12:41 Share Like": {"water"},
+        "There was a man standing on the cathedral's roof while it burned": {"photo"},
+        "Cathedral damaged by fire": set(),
+    }
+    assert claims_found({"water": WATER, "photo": photo}, expected) == list(expected.values())
+
+
+@pytest.mark.slow
+def test_many_wordings_of_a_claim_do_not_hide_it(claims_found):
+    openings = (
+        "Warning:",
+        "Please share.",
+        "Just in:",
+        "My cousin says",
+        "Urgent!",
+        "Wake up,",
+        "Confirmed:",
+    )
+    endings = (
+        "Stay safe.",
+        "Tell everyone.",
+        "The media are silent.",
+        "Buy bottles.",
+        "Unbelievable.",
+        "Why?",
+    )
+    claims = {f"{first} {last}": f"{first} {WATER} {last}" for first, last in product(openings, endings)}
+    [found] = claims_found(claims, ["They poisoned the tap water in our city, residents should not drink it"])
+    assert len(found) > 1
+
+
+def test_tidying_spells_out_hashtags_and_drops_repeats_emoji_and_shouting():
+    post = "SHARK ON THE ROAD 😱 says the BBC #HurricaneSandy. "
+    assert tidied(post * 3) == "Shark on the road says the BBC Hurricane Sandy."
+    assert "late" not in tidied("-" * MAX_CHARACTERS + " late")
+
+
+@given(st.lists(st.sampled_from(["word ", "end. ", "字" * 70, "。", "x" * 500]), max_size=60).map("".join))
+def test_passages_hold_all_of_a_text(text):
+    found = passages(text)
+    assert "".join(found).replace(" ", "") == text.replace(" ", "")
+    assert max(map(len, found)) <= PASSAGE_CHARACTERS
+
+
+def test_runs_of_letters_ignore_spaces_case_and_accents():
+    spaced, joined = terms("Água está envenenada"), terms("AGUAESTA envenenada")
+    assert list(spaced[~is_stem(spaced)]) == list(joined[~is_stem(joined)])
+    assert is_stem(spaced).sum() == 3
+
+
+TERMS = st.sets(st.sampled_from([0, 1, 7, 8, 2**31, 2**32 - 1]), min_size=1).map(sorted)
+
+
+@settings(max_examples=25)
+@given(st.lists(TERMS, min_size=1, max_size=8), st.lists(TERMS, min_size=1, max_size=3))
+def test_the_inverted_index_equals_comparing_every_row(tmp_path_factory, rows, queries):
+    arrays = inverted([np.uint32(row) for row in rows])
+    shard = write_shard(tmp_path_factory.mktemp("shard"), np.arange(len(rows)), arrays)
+    weighted = [(np.uint32(query), np.array(query) % 5 + 1.0) for query in queries]
+    for query, found in zip(queries, overlaps(shard, weighted), strict=True):
+        assert list(found) == [sum(term % 5 + 1 for term in query if term in row) for row in rows]
+        holding = [2 * sum(term in row for row in rows) for term in query]
+        assert list(document_frequencies([shard, shard], np.uint32(query))) == holding
+
+
+@settings(max_examples=20)
+@given(st.lists(st.text(), min_size=2, max_size=12), st.text())
+def test_any_texts_are_found_across_shards_with_scores_between_0_and_1(tmp_path_factory, known, text):
     embeddings = unit(np.random.default_rng(0).normal(size=(len(known), 8)).astype(np.float32))
-    [ranked] = ClaimIndex(embeddings, list(map(terms, known))).rank(embeddings[:1], [terms(text)])
-    assert sorted(candidate.place for candidate in ranked) == list(range(len(known)))
-    assert all(0 <= candidate.score <= 1 for candidate in ranked)
+    claims = list(map(Statement, embeddings, map(terms, known)))
+    shards = [
+        write_shard(tmp_path_factory.mktemp("shard"), rows, shard_arrays([claims[row] for row in rows]))
+        for rows in np.array_split(np.arange(len(claims)), 2)
+    ]
+    post = Statement(embeddings[0], terms(text))
+    assert sorted(shortlists([post], shards)[0]) == list(range(len(claims)))
+    scores = probabilities(evidence(Reading(post, embeddings[:1], 0.7), claims, shards), len(claims))
+    assert all(0 <= score < 1 for score in scores)

@@ -19,12 +19,13 @@ from torch.testing import assert_close
 from making import png, write
 from random_backbones import TINY_BERT
 from saan.config import Backbone
-from saan.encoders.bert import Bert, SentenceBert
+from saan.encoders.bert import Bert
 from saan.encoders.bert_model import BertClassifier
 from saan.encoders.encoder import TunedWeights
 from saan.encoders.hub import read_settings, stored_weights
 from saan.encoders.int8 import Int8Linear
 from saan.encoders.selection import picture_tower, text_tower
+from saan.encoders.sentences import GRANITE, FirstTokenBert
 from saan.encoders.tokens import pad
 from saan.errors import SaanError
 from saan.hardware import choose_hardware
@@ -48,11 +49,18 @@ def fp32():
 def test_the_bert_family_equals_transformers_own(tiny_encoders, fp32):
     for backbone in (tiny_encoders.bert, tiny_encoders.clip_text):
         theirs, ours = transformers.AutoModel.from_pretrained(backbone.repo), Bert(fp32, backbone, 128)
-        means = SentenceBert(fp32, backbone, 128).encode(TEXTS)
-        for ids, found, mean in zip(ours.network.tokenizer(TEXTS), ours.encode(TEXTS), means, strict=True):
+        for ids, found in zip(ours.network.tokenizer(TEXTS), ours.encode(TEXTS), strict=True):
             expected = theirs(ids[None]).last_hidden_state[0]
             assert_close(found["sequence"].float(), expected, atol=2e-3, rtol=0)
-            assert_close(mean["embedding"], expected.mean(0))
+
+
+@pytest.mark.slow
+def test_the_sentence_encoder_equals_transformers_own(fp32):
+    theirs = transformers.AutoModel.from_pretrained(GRANITE.repo, revision=GRANITE.revision).float()
+    ours = FirstTokenBert(fp32, GRANITE, 128)
+    for ids, found in zip(ours.network.tokenizer(TEXTS), ours.encode(TEXTS), strict=True):
+        expected = theirs(ids[None]).last_hidden_state[0, 0]
+        assert_close(found["embedding"], expected / expected.norm())
 
 
 def test_a_classifier_equals_transformers_own(tmp_path, fp32):
@@ -133,7 +141,7 @@ def test_no_tower_leaves_a_tensor_on_the_cpu(tiny_encoders, precision):
     for encoder in (
         text_tower(tiny_encoders, elsewhere),
         text_tower(tiny_encoders.but(clip_text_kind="openai"), elsewhere),
-        SentenceBert(elsewhere, tiny_encoders.bert, 128),
+        FirstTokenBert(elsewhere, tiny_encoders.bert, 128),
     ):
         outputs += encoder.network(*pad(encoder.network.tokenizer(TEXTS), CPU)).values()
     assert [output.device.type for output in outputs] == ["meta"] * 7

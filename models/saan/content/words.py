@@ -1,69 +1,71 @@
-"""The words of a claim in any script, as hashed terms. Banks store these, so a change changes the format."""
+"""A text's words and runs of letters in any script, as hashed terms. A change here changes banks' indexes."""
 
-import re
 import unicodedata
 import zlib
 
 import numpy as np
+import regex
 
-# Whole words and their stems have the numbers below this, and runs of letters those from here to twice it.
-WORD_TERMS = 2**21
-# A term's number ends in its place here: the share of texts that hold a term of its shape, as a first guess.
-USUAL_SHARES = (0.2, 0.03, 0.003, 0.0003)
-_SHORT, _COMMON, _MIDDLING, _LONG = range(len(USUAL_SHARES))
-_STEM_LETTERS = 4
+from saan.content.passages import tidied
+
+_STEM_LETTERS = 6
 _RUN_LETTERS = 4
-# What the sentence encoder reads of a text, roughly.
-_CHARACTERS_READ = 1000
 _LEAST_WORDS = 3
 # A picture's caption, such as "Look at this", often claims nothing without the picture.
 _LEAST_WORDS_OF_A_CAPTION = 5
-_HASHTAG = re.compile(r"#(\w+)")
-_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|_")
+_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
+# Writers often leave out accents, and Arabic's vowel signs and stretching.
+_OPTIONAL_MARKS = regex.compile("[\u0300-\u036f\u064b-\u065f\u0640]")
+_SYLLABLES = "\u3040-\u30ff\u3400-\u9fff"
+_SYLLABLE = regex.compile(f"[{_SYLLABLES}]")
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
-_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+)")
-
-
-def spell_out(text: str) -> str:
-    """With "#SharkOnTheRoad" as "Shark On The Road"."""
-    return " ".join(_HASHTAG.sub(lambda tag: " " + _JOINT.sub(" ", tag[1]), text).split())
+_UNSPACED = regex.compile(f"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff{_SYLLABLES}]+)")
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def is_claim(cleaned_text: str, *, is_caption: bool = False) -> bool:
     """Whether it is long enough to be one. In a script without spaces, two characters count as a word."""
-    count = sum(len(run) / 2 if _UNSPACED.match(run) else 1 for run in _runs(cleaned_text))
+    count = sum(len(word) / 2 if _UNSPACED.match(word) else 1 for word in _split(tidied(cleaned_text)))
     return count >= (_LEAST_WORDS_OF_A_CAPTION if is_caption else _LEAST_WORDS)
 
 
+def folded_words(tidied_text: str) -> list[str]:
+    """Without case or accents."""
+    return _split(_OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", tidied_text).casefold()))
+
+
+def letter_runs(words: list[str]) -> np.ndarray:
+    """Even uint32, in the text's order. Runs ignore spaces, which words read in pictures often lack."""
+    # A Chinese or Japanese character says as much as two letters.
+    letters = _SYLLABLE.sub(r"\g<0>\g<0>", "".join(words)).ljust(_RUN_LETTERS)
+    codes = np.frombuffer(letters.encode("utf-32-le"), "<u4")
+    hashes = np.zeros(len(codes) - _RUN_LETTERS + 1, np.uint64)
+    for offset in range(_RUN_LETTERS):
+        hashes = (hashes + codes[offset : offset + len(hashes)]) * _MULTIPLIER
+    return (hashes >> 33 << 1).astype(np.uint32)
+
+
+def word_stems(words: list[str]) -> np.ndarray:
+    """Odd uint32. Where a script has no spaces, runs of letters stand in for its words."""
+    stems = [zlib.crc32(word[:_STEM_LETTERS].encode()) for word in words if not _UNSPACED.match(word)]
+    unspaced = [letter_runs([word])[:: _step(word)] for word in words if _UNSPACED.match(word)]
+    return np.concatenate([np.array(stems, np.uint32), *unspaced]) | 1
+
+
 def terms(cleaned_text: str) -> np.ndarray:
-    """int32, ascending and distinct."""
-    runs, numbers = _runs(cleaned_text), set[int]()
-    for run in runs:
-        if _UNSPACED.match(run):
-            numbers.update(_number(pair, _MIDDLING) for pair in _windows(run, 2))
-        else:
-            stem = run[:_STEM_LETTERS]
-            numbers.update((_number(run, _shape(run)), _number(f"{stem}-", _shape(stem))))
-    for letters in _windows(" ".join(runs), _RUN_LETTERS):
-        numbers.add(WORD_TERMS + _number(letters, _COMMON if " " in letters else _MIDDLING))
-    return np.array(sorted(numbers), np.int32)
+    """Its runs and stems, ascending and distinct."""
+    words = folded_words(tidied(cleaned_text))
+    return np.union1d(letter_runs(words), word_stems(words))
 
 
-def _runs(text: str) -> list[str]:
-    # Python's \w leaves out the vowel signs of Indian scripts.
-    letters = spell_out(text[:_CHARACTERS_READ]).casefold()
-    kept = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in letters)
-    return _UNSPACED.sub(r" \1 ", kept).split()
+def is_stem(hashed_terms: np.ndarray) -> np.ndarray:
+    return hashed_terms % 2 == 1
 
 
-def _windows(text: str, width: int) -> list[str]:
-    return [text[start : start + width] for start in range(max(len(text) - width + 1, 1))]
+def _step(word: str) -> int:
+    """Every second run of doubled characters is a whole pair."""
+    return 2 if _SYLLABLE.match(word) else 1
 
 
-def _shape(word: str) -> int:
-    """In every language the common words are the short ones."""
-    return {1: _SHORT, 2: _SHORT, 3: _SHORT, 4: _COMMON, 5: _MIDDLING, 6: _MIDDLING}.get(len(word), _LONG)
-
-
-def _number(term: str, shape: int) -> int:
-    return (zlib.crc32(term.encode()) * len(USUAL_SHARES) + shape) % WORD_TERMS
+def _split(text: str) -> list[str]:
+    return _WORD.findall(_UNSPACED.sub(r" \1 ", text))

@@ -1,6 +1,6 @@
 """Embeddings as directions, in one byte a channel, and the search for the nearest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -43,14 +43,17 @@ def nearest(shard: Shard, queries: np.ndarray, count: int) -> list[np.ndarray]:
     The search is exact. A graph index is faster on a million rows, but it misses some edited copies, and all
     of it ends up in memory.
     """
+    return [highest(row, count) for row in cosines(shard, queries)]
+
+
+def cosines(shard: Shard, queries: np.ndarray) -> Iterator[np.ndarray]:
+    """For each query of length 1, its cosine with every row."""
     vectors, scales = shard["vectors"], np.array(shard["scales"])
-    found = []
     for start in range(0, len(queries), _QUERIES_AT_ONCE):
         batch = queries[start : start + _QUERIES_AT_ONCE].astype(np.float32)
         blocks = (vectors[row : row + _ROWS_AT_ONCE] for row in range(0, len(vectors), _ROWS_AT_ONCE))
         products = np.hstack([batch @ block.astype(np.float32).T for block in blocks])
-        found += [highest(row * scales, count) for row in products]
-    return found
+        yield from (row * scales for row in products)
 
 
 def _rounded(vectors: np.ndarray) -> np.ndarray:

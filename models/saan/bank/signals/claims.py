@@ -1,48 +1,40 @@
 """A checked claim that a post repeats: word for word, in other words, or in another language."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
 
 import numpy as np
+from more_itertools import flatten
 
 from saan.bank import parts
-from saan.bank.claim_index import ClaimIndex
+from saan.bank.claims.evidence import Evidence, Reading, evidence
+from saan.bank.claims.score import probabilities
+from saan.bank.claims.search import Statement, shard_arrays, shortlists
 from saan.bank.parts import Part
 from saan.bank.signals.signal import Description, Hit, Signal
 from saan.bank.store import Item
-from saan.config import Backbone
-from saan.content.words import is_claim, spell_out, terms
-from saan.encoders.bert import SentenceBert
+from saan.content.passages import passages, tidied
+from saan.content.words import is_claim, terms
 from saan.encoders.encoder import Output
-from saan.encoders.features import EncodedPost, Features
+from saan.encoders.features import EncodedPost
+from saan.encoders.sentences import sentence_encoder
+from saan.hardware import Hardware
 from saan.index.shards import Shard
-from saan.index.vectors import from_stored, to_stored, unit
 
 DEFAULT_THRESHOLD = 0.5
-SENTENCE_ENCODER = Backbone(
-    repo="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-)
-_MAX_TOKENS = 128
-_CHANNELS = 384
-
-
-class ClaimEncoder(SentenceBert):
-    def encode(self, inputs: Sequence[str]) -> list[Features]:
-        return super().encode([spell_out(text) for text in inputs])
 
 
 class Claims(Signal):
     name = "claim"
+    version = 2
 
     @property
     def needs(self) -> dict[str, Output]:
-        return {
-            "bank_sentence": Output(ClaimEncoder(self.hardware, SENTENCE_ENCODER, _MAX_TOKENS), "embedding")
-        }
+        return features_needed(self.hardware)
 
     def parts(self, post: EncodedPost) -> list[Part]:
-        return [wording for wording in parts.wordings(post) if is_claim(wording.text)]
+        wordings = [wording for wording in parts.wordings(post) if is_claim(wording.text)]
+        return [*wordings, *flatten(map(passages_of, wordings))]
 
     def parts_of_entry(self, post: EncodedPost) -> list[Part]:
         is_caption = bool(post.places or post.post.pdq)
@@ -53,34 +45,55 @@ class Claims(Signal):
         ]
 
     def describe(self, part: Part) -> Description:
-        return Description(to_stored(part.features["bank_sentence"].numpy()) + terms(part.text).tobytes())
+        return Description(read(part).statement.stored())
 
     def index(self, indexed: Sequence[bytes]) -> dict[str, np.ndarray]:
-        all_terms = [np.frombuffer(stored[_CHANNELS:], "<i4") for stored in indexed]
-        return {
-            "embeddings": from_stored([stored[:_CHANNELS] for stored in indexed]),
-            "terms": np.concatenate(all_terms),
-            "ends": np.cumsum(list(map(len, all_terms))),
-        }
+        return shard_arrays(Statement.all_of(indexed))
 
     def shortlist(self, parts: Sequence[Part], shards: Sequence[Shard]) -> list[Sequence[int]]:
-        return [[hit.item for hit in _ranked(part, shards)] for part in parts]
+        return shortlists([read(part).statement for part in parts], shards)
 
     def confirm(self, part: Part, items: Sequence[Item], shards: Sequence[Shard]) -> list[Hit]:
-        return [
-            hit for hit in _ranked(part, shards) if hit.score >= (self.thresholds.words or DEFAULT_THRESHOLD)
-        ]
+        claims = Statement.all_of([item.indexed for item in items])
+        scores = scores_of(part, evidence(read(part), claims, shards), shards)
+        threshold = self.thresholds.words or DEFAULT_THRESHOLD
+        hits = (Hit(item.number, float(score)) for item, score in zip(items, scores, strict=True))
+        return [hit for hit in hits if hit.score >= threshold]
 
 
-def _ranked(part: Part, shards: Sequence[Shard]) -> list[Hit]:
-    embedding = unit(part.features["bank_sentence"].numpy())[None]
+def features_needed(hardware: Hardware) -> dict[str, Output]:
+    encoder = sentence_encoder(hardware)
+    return {f"claim_{name}": Output(encoder, name) for name in encoder.widths}
+
+
+def passages_of(wording: Part) -> list[Part]:
+    """A long text is also looked up a passage at a time, since its claim may be a small part of it."""
+    embeddings = wording.features["claim_passages"].float()
+    if len(embeddings) == 1:
+        return []
     return [
-        Hit(int(shard.numbers[place]), score)
-        for shard in shards
-        for place, score in next(_opened(shard).rank(embedding, [terms(part.text)]))
+        replace(
+            wording,
+            key=wording.key + b"passage",
+            text=text,
+            features={
+                **wording.features,
+                "claim_embedding": embedding,
+                "claim_passages": embedding[None],
+                "claim_siblings": embeddings,
+            },
+        )
+        for text, embedding in zip(passages(tidied(wording.text)), embeddings, strict=True)
     ]
 
 
-@cache
-def _opened(shard: Shard) -> ClaimIndex:
-    return ClaimIndex(shard["embeddings"], np.split(shard["terms"], shard["ends"][:-1]))
+def read(part: Part) -> Reading:
+    embedding, of_passages, strangeness = (
+        part.features[f"claim_{name}"].float().numpy() for name in ("embedding", "passages", "strangeness")
+    )
+    return Reading(Statement(embedding, terms(part.text)), of_passages, strangeness.item())
+
+
+def scores_of(part: Part, found: Evidence, shards: Sequence[Shard]) -> np.ndarray:
+    siblings = part.features.get("claim_siblings", [part])
+    return probabilities(found, sum(map(len, shards)), len(siblings))

@@ -1,0 +1,1 @@
+"""How the claim signal searches and scores."""
