@@ -24,10 +24,11 @@ from saan.scanning.output.destination import METADATA_KEY, read_provenance
 from workloads import distinct_posts, write
 
 DISTINCT = 1200
+WORDINGS = 5
 
 
 def made_up_scan(posts: list[dict], count: int, folder: Path) -> Path:
-    """Groups follow Zipf's law and the largest are queued, so the page holds most of the posts."""
+    """Groups follow Zipf's law, five to a story. The largest are queued, so the page holds most posts."""
     source = write(posts[:1], folder / "posts.parquet")
     score(source)
     scored = source.with_name("scored.parquet")
@@ -41,7 +42,8 @@ def made_up_scan(posts: list[dict], count: int, folder: Path) -> Path:
         post, picture = posts[group % len(posts)], hashes[group % len(posts)]
         rows.append(post | {"id": str(row), "text": f"RT @user{row}: {post['text']}"})
         queue = {"needs_review": group < 2000, "review_reason": "uncertain" if group < 2000 else None}
-        place = {"repost_group": f"{group:016x}", "review_priority": weights[group]}
+        story = group // WORDINGS
+        place = {"repost_group": f"{group:016x}", "story": f"{story:016x}", "review_priority": weights[story]}
         results.append(
             template | rows[-1] | queue | place | {"picture_hash": picture, "picture_hashes": [picture]}
         )

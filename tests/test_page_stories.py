@@ -198,3 +198,18 @@ def test_whatever_two_reviewers_do_the_page_and_the_library_agree(visit, page, t
     on_page = {line["id"]: meanings[line["label"]] for line in counting}
     posts = read_labelled(tmp_path / "saved", ReadOptions()).posts()
     assert on_page == {post.id: post.label for post in posts if post.label} != {}
+
+
+def test_a_nights_page_counts_earlier_nights_and_what_the_budget_left_out(visit, model, tmp_path):
+    others = ["Bread costs nothing in the north", "Seven whales were elected to the council"]
+    for day, texts in (1, RUMOUR[:1] * 2), (2, RUMOUR[:1] * 5 + others):
+        write(tmp_path / f"in/{day}.jsonl", [{"text": text, "time": f"2027-01-0{day}"} for text in texts])
+        options = ("--model", model, "--threshold", 1e-6, "--review-budget", 1)
+        saan("score", tmp_path / "in", "-o", tmp_path / "out", *options)
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    tab = visit(page_of(next(moved.glob("2*.scored.parquet"))))
+    assert "left out 2 suspect stories" in tab.text("header")
+    tab.choose(scope="")
+    tab.page.fill("[name=search]", "shark")
+    size = " ".join(tab.text(".size").split())
+    assert size.startswith("5 posts · 7 with other nights 5 on 2027-01-02 after 2 the day before")

@@ -127,7 +127,7 @@ def test_stories_are_found_across_batches_and_inputs(model, tmp_path, monkeypatc
         rows = [{"id": f"{night}-{n}", "text": f"claim number {n % 4}"} for n in range(7)]
         write(tmp_path / f"in/{night}.parquet", rows)
     saan("score", tmp_path / "in", "-o", tmp_path / "all.parquet", "--model", model)
-    rows = [{"story": row["repost_group"]} | row for row in read(tmp_path / "all.parquet")]
+    rows = read(tmp_path / "all.parquet")
     ranked = sorted(rows, key=lambda row: (-row["needs_review"], -row["review_priority"], row["story"]))
     stories = scan.Scan(tmp_path / "all.parquet").top_stories(3)
     assert [story.name for story in stories] == list(dict.fromkeys(row["story"] for row in ranked))[:3]

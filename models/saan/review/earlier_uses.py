@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +22,23 @@ def earlier_uses(stories: Sequence[Story]) -> list[list[EarlierUse]]:
     rows = map_reduce(
         (use for uses in records for use in uses), lambda use: use["part"], lambda use: use["row"]
     )
-    posts = {part: _posts_at(Path(part), wanted) for part, wanted in rows.items()}
+    posts = {part: _posts_at(part, wanted) for part, wanted in rows.items()}
     return [[_earlier_use(use, posts[use["part"]].get(use["row"])) for use in uses] for uses in records]
 
 
 def _records(story: Story) -> list[dict[str, Any]]:
-    distinct = {(use["part"], use["row"]): use for post in story.posts if (use := post.scores.earlier_use)}
-    return list(distinct.values())[:_MOST_FOR_A_STORY]
+    users = {
+        (use["part"], use["row"]): (use, post) for post in story.posts if (use := post.scores.earlier_use)
+    }
+    firsts = islice(users.values(), _MOST_FOR_A_STORY)
+    return [use | {"part": _present_path(use["part"], post.origin.scored)} for use, post in firsts]
+
+
+def _present_path(part: str | None, beside: Path) -> Path:
+    """A folder of parts may have moved as a whole."""
+    if part is None:
+        return beside
+    return Path(part) if Path(part).exists() else beside.with_name(Path(part).name)
 
 
 def _posts_at(part: Path, rows: Collection[int]) -> dict[int, ScoredPost]:

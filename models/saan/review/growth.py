@@ -1,12 +1,19 @@
 """How large each story is, and how it grew from day to day."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+from more_itertools import map_reduce
+
+from saan.errors import SaanError
+from saan.review.scored_posts import Origin
 from saan.review.stories import Story
+from saan.stories.history import FOLDER, History
 
 _DAYS_SHOWN = 14
 
@@ -34,9 +41,38 @@ class Growth:
         }
 
 
-def growth_of(stories: Sequence[Story]) -> dict[str, Growth]:
+def growth_of(stories: Sequence[Story], notes: list[str]) -> dict[str, Growth]:
+    """Over all the nights that a story's history remembers, or else over its posts in the scan."""
     growths = {story.name: Growth() for story in stories}
     for story in stories:
         for post in story.posts:
             growths[story.name].add(post.time and post.time.date(), 1, post.reach)
+    by_history = map_reduce(stories, lambda story: _history_of(story.lead.origin), lambda story: story.name)
+    for folder, names in by_history.items():
+        try:
+            remembered = _remembered(History(folder), names) if folder else {}
+        except SaanError as error:
+            notes.append(f"Other nights are not counted. {error}")
+            continue
+        for name, growth in remembered.items():
+            # A history forgets old nights, whose parts may still be in the scan.
+            growths[name] = max(growth, growths[name], key=lambda either: either.posts_by_day.total())
+    return growths
+
+
+def _history_of(origin: Origin) -> Path | None:
+    """An output folder's own history moves with it."""
+    if (recorded := origin.provenance.history) is None:
+        return None
+    return Path(recorded) if Path(recorded).exists() else origin.scored.with_name(FOLDER)
+
+
+def _remembered(history: History, names: Collection[str]) -> dict[str, Growth]:
+    growths = defaultdict[str, Growth](Growth)
+    for posts in history.posts(["story", "time", "reach"], stories=names):
+        dated = posts.append_column("day", posts["time"].cast(pa.date32()))
+        for row in (
+            dated.group_by(["story", "day"]).aggregate([([], "count_all"), ("reach", "sum")]).to_pylist()
+        ):
+            growths[row["story"]].add(row["day"], row["count_all"], row["reach_sum"])
     return growths

@@ -52,7 +52,7 @@ def write_report(
     if done.lines_read and not done.posts:
         inquiry.notes.append(f"None of the {done.lines_read:,} saved decisions is on a post of this scan.")
 
-    packer, growths = _Packer(inquiry.gallery, options), growth_of(stories)
+    packer, growths = _Packer(inquiry.gallery, options), growth_of(stories, inquiry.notes)
     cards: list[dict[str, Any]] = [
         {
             "name": story.name,
@@ -79,7 +79,7 @@ def write_report(
     scorings = [*provenances, *(retry.scoring for earlier in provenances for retry in earlier.retries)]
     models = sorted({scoring.model_id for scoring in scorings})
     values = {"title": scan.name, "totals": totals, "models": models, "reasons": reasons}
-    write_page(page, "report.html.jinja", inquiry, data, **values)
+    write_page(page, "report.html.jinja", inquiry, data, left_out=_left_out_by_budgets(scan), **values)
     queued = [story for story in stories if story.reasons]
     return Report(
         len(stories), len(queued), sum(story.groups[0].is_waiting for story in queued), inquiry.notes
@@ -128,6 +128,16 @@ class _Packer:
             ("image_root", self._options.pictures.root or post.scoring.image_root),
             ("model_id", post.scores.model_id),
         )
+
+
+def _left_out_by_budgets(scan: Scan) -> str | None:
+    by_run = {origin.provenance.run: origin.provenance.stories_left_out for origin in scan.origins}
+    if not (count := sum(by_run.values())):
+        return None
+    stories = f"{count:,} suspect {'story' if count == 1 else 'stories'}"
+    if len(by_run) == 1:
+        return f"The review budget left out {stories}."
+    return f"The review budgets of these {len(by_run):,} runs left out {stories}, added up over the runs."
 
 
 def _traits(story: Story) -> list[str]:
