@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from browsing import labels, page_of, scan_of, seen
+from browsing import labels, page_of, reposts, scan_of, seen
 from making import column, png, saan, write
 from saan.reading.labelled import read_labelled
 from saan.reading.options import ReadOptions
@@ -178,6 +178,13 @@ def test_a_page_starts_from_the_work_done(visit, page, scored, tmp_path):
     assert "holds no decisions" in saan(
         "report", scored, *options, scored.with_name("checks.parquet"), code=1
     )
+
+
+def test_a_decided_story_stays_so_when_it_gains_a_post_that_is_not_queued(visit, model, tmp_path):
+    scored = scan_of(reposts(2), tmp_path / "p.parquet", model, review_reason=["uncertain", None])
+    tab = visit(page_of(scored))
+    tab.press("of")
+    assert (len(tab.save()), tab.text("#left")) == (1, "0 of 1 queued story left")
 
 
 def test_whatever_two_reviewers_do_the_page_and_the_library_agree(visit, page, tmp_path):

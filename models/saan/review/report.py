@@ -96,8 +96,7 @@ class _Packer:
         self.guesses: dict[str, int] = {}
 
     def wording(self, group: Group) -> list:
-        is_queued = any(post.reasons for post in group.posts)
-        return [group.name, is_queued, [self._post(post, group) for post in group.posts]]
+        return [group.name, [self._post(post, group) for post in group.posts]]
 
     def _post(self, post: ScoredPost, group: Group) -> list:
         """0 stands for what the group's first post has, and for words that are displayed as they are."""
@@ -109,6 +108,7 @@ class _Packer:
             self.origins.setdefault(self._origin(post), len(self.origins)),
             post.row,
             post.id,
+            int(bool(post.reasons)),
             post.scores.predicted_label,
             self.guesses.setdefault(guess(post), len(self.guesses)),
             0 if has_same_text else post.text,

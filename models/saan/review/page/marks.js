@@ -29,7 +29,7 @@ class Marks extends Register {
 
   // A story in the queue needs no decision on posts that are not, since an earlier one covers them.
   isDecided(subject) {
-    const isNeeded = (post) => post.wording.queued || !subject.story.queued || subject.depth !== STORY;
+    const isNeeded = (post) => post.queued || !subject.story.queued || subject.depth !== STORY;
     return subject.posts.every((post) => this.of(post) || !isNeeded(post));
   }
 

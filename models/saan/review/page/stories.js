@@ -3,12 +3,12 @@
 
 const [STORY, WORDING, POST] = [0, 1, 2];
 
-function unpackWording([name, queued, packedPosts], story) {
-  const wording = { name, queued, story, depth: WORDING, posts: [] };
-  for (const [key, origin, row, id, label, guess, text, words, pictures, standIn] of packedPosts) {
+function unpackWording([name, packedPosts], story) {
+  const wording = { name, story, depth: WORDING, posts: [] };
+  for (const [key, origin, row, id, queued, label, guess, text, words, pictures, standIn] of packedPosts) {
     const [lead] = wording.posts;
     const post = {
-      key, row, id, label, standIn, wording, story,
+      key, row, id, queued, label, standIn, wording, story,
       depth: POST,
       parts: [],
       origin: data.origins[origin],
@@ -22,6 +22,7 @@ function unpackWording([name, queued, packedPosts], story) {
     post.posts = [post];
     wording.posts.push(post);
   }
+  wording.queued = wording.posts.some((post) => post.queued);
   wording.parts = wording.posts.length > 1 ? wording.posts : [];
   return wording;
 }
