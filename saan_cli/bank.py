@@ -1,16 +1,14 @@
 """`saan bank`"""
 
-import json
-import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from saan_cli.display import say
 from saan_cli.fact_checks import show_choice
 from saan_cli.options import basics
+from saan_cli.options.listing import STANDARD_OUTPUT, write_json_lines
 from saan_cli.options.reading import labelled
 from saan_cli.options.running import running
 
@@ -109,7 +107,7 @@ def list_entries(folder: Path) -> None:
     from saan.bank.opening import open_bank
 
     with open_bank(folder) as opened:
-        _echo_lines(map(listed, opened.entries()))
+        write_json_lines(STANDARD_OUTPUT, map(listed, opened.entries()))
 
 
 @bank.command()
@@ -132,8 +130,8 @@ def export(folder: Path, output: Path) -> None:
     from saan.bank.opening import open_bank
 
     with open_bank(folder) as opened:
-        if output == Path("-"):
-            _echo_lines(exported_rows(opened))
+        if output == STANDARD_OUTPUT:
+            write_json_lines(STANDARD_OUTPUT, exported_rows(opened))
         else:
             export_bank(opened, output)
 
@@ -152,7 +150,3 @@ def remove(folder: Path, ids: tuple[str, ...]) -> None:
 
     with open_for_change(folder) as opened:
         say(f"Removed {opened.remove(ids):,} entries.")
-
-
-def _echo_lines(rows: Iterable[dict[str, Any]]) -> None:
-    sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)

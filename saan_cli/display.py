@@ -9,6 +9,7 @@ import click
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_WIDTH = 200
+_CHARACTERS_SHOWN = 100
 
 
 def printable(text: str) -> str:
@@ -18,6 +19,11 @@ def printable(text: str) -> str:
 
 def say(text: str, *, error: bool = False) -> None:
     click.echo(_encodable(printable(text)), err=error)
+
+
+def shortened(text: str) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= _CHARACTERS_SHOWN else f"{words[:_CHARACTERS_SHOWN]}..."
 
 
 def cell(value: Any) -> str:
@@ -35,7 +41,10 @@ def cell(value: Any) -> str:
     return _encodable(printable(str(value)))
 
 
-def show_table(title: str, header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
+def show_table(
+    title: str, header: Sequence[str] | None, rows: Iterable[Sequence[Any]], texts: int = 0
+) -> None:
+    """The last `texts` columns hold words, and are set to the left as the first is."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -43,7 +52,9 @@ def show_table(title: str, header: Sequence[str] | None, rows: Iterable[Sequence
 
     table = Table(box=box.SQUARE, show_header=header is not None)
     for index, name in enumerate(header or ("", "")):
-        table.add_column(name, justify="right" if index and header else "left", overflow="fold")
+        table.add_column(
+            name, justify="right" if header and 0 < index < len(header) - texts else "left", overflow="fold"
+        )
     for row in rows:
         table.add_row(*(Text(cell(value)) for value in row))
     console = Console(width=None if sys.stdout.isatty() else _LOG_WIDTH)

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from saan.errors import OutputBusyError, SaanError
-from saan_cli import bank, check_device, evaluate, explain, fetch, report, score, train
+from saan_cli import bank, check_device, evaluate, explain, fetch, report, score, search, stories, train
 from saan_cli.cache import cache
 from saan_cli.display import say
 from saan_cli.options.basics import option
@@ -83,6 +83,8 @@ for command in (
     bank.bank,
     report.report,
     explain.explain,
+    stories.stories,
+    search.search,
     fetch.fetch,
     cache,
     check_device.check_device,

@@ -113,6 +113,17 @@ class Bank:
         query = "SELECT number, key, indexed, details FROM items WHERE number = ?"
         return [Item(*row) for number in numbers for row in self.database.execute(query, (int(number),))]
 
+    def items_of_fakes(self, signal: str) -> Iterator[tuple[bytes, bytes, str, str | None]]:
+        """The key and the indexed bytes of each, with the name and the text of one of its entries."""
+        query = f"""SELECT items.number, key, indexed, name, text FROM items
+            CROSS JOIN entry_items ON item = items.number CROSS JOIN entries ON entries.number = entry
+            WHERE items.number > ? AND +signal = ? AND label != 'real' AND {self.stands}
+            GROUP BY items.number ORDER BY items.number LIMIT {_PAGE_ROWS}"""
+        after = 0
+        while page := self.database.execute(query, (after, signal)).fetchall():
+            yield from (row[1:] for row in page)
+            after = page[-1][0]
+
     def indexed(self, numbers: Sequence[int]) -> list[bytes]:
         return [self._value("SELECT indexed FROM items WHERE number = ?", number) for number in numbers]
 

@@ -5,6 +5,7 @@ tree may part two neighbours, so there are several. A job that fits one block is
 """
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from math import ceil
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from saan.index.matrix import Rows, blocks_of
 
 BLOCK_ROWS = 1024
-_MOST_ROWS_OF_A_BLOCK = 8 * BLOCK_ROWS
+_ROWS_AT_ONCE = 4 * BLOCK_ROWS
 _TREES = 6
 _PROJECTIONS = 48
 _NEIGHBOURS = 4
@@ -48,12 +49,11 @@ def neighbours(
     def blocks_needed(rows: np.ndarray) -> int:
         asking = len(rows) if is_self_join else int((rows < count).sum())
         asked = len(rows) if is_self_join else len(rows) - asking
-        return ceil(
-            max(2 * asking * asked / (asking + asked) / BLOCK_ROWS, len(rows) / _MOST_ROWS_OF_A_BLOCK)
-        )
+        # A block costs the product of its sides, so with few on one side all of the other fit.
+        return ceil(2 * asking * asked / (asking + asked) / BLOCK_ROWS)
 
     everything = np.arange(sum(map(len, sides)))
-    is_exact = blocks_needed(everything) == 1
+    is_exact = blocks_needed(everything) <= 1
     projected = np.empty(0) if is_exact else np.concatenate([projections(side) for side in sides])
     for tree in range(1 if is_exact else _TREES):
         found = []
@@ -61,10 +61,11 @@ def neighbours(
             asking, asked = (
                 (block, block) if is_self_join else (block[block < count], block[block >= count] - count)
             )
-            if len(asking) and len(asked):
-                first = queries[asking]
-                pairs = _best(first, None if keys is None else keys[asked], similarity, least, confirm)
-                found.append(Pairs(asking[pairs.queries], asked[pairs.keys], pairs.scores))
+            for some, others in product(_pieces(asking), _pieces(asked)):
+                pairs = _best(
+                    queries[some], None if keys is None else keys[others], similarity, least, confirm
+                )
+                found.append(Pairs(some[pairs.queries], others[pairs.keys], pairs.scores))
         if found:
             yield Pairs(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -107,6 +108,10 @@ def divided(
         )
         cut = len(rows) * (needed // 2) // needed
         waiting += np.split(rows[np.argpartition(along, cut)], [cut])
+
+
+def _pieces(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)]
 
 
 def _best(

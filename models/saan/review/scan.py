@@ -69,6 +69,9 @@ class Scan:
     def with_id(self, post_id: str) -> Iterator[ScoredPost]:
         return self._posts(lambda origin, batch, _: _has_id(origin, batch, post_id))
 
+    def all_posts(self) -> Iterator[ScoredPost]:
+        return self._posts(lambda _, batch, __: pc.not_equal(batch["status"], "skipped"))
+
     def at_row(self, row: int) -> Iterator[ScoredPost]:
         """The post at this row of each input."""
         return self._posts(lambda _, __, rows: rows == row)

@@ -7,7 +7,7 @@ from saan.encoders.runtime import make_runtime
 from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
 from saan.scanning.banks import open_matcher
-from saan.scanning.story_fields import story_features
+from saan.stories.features import story_features
 
 
 def fetch_encoders(model: Model, bank: Path | None) -> None:

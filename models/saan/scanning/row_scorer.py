@@ -27,7 +27,8 @@ from saan.reading.posts import NO_CONTENT, Post
 from saan.scanning.banks import open_matcher
 from saan.scanning.jobs import Usage
 from saan.scanning.placeholders import without_placeholders
-from saan.scanning.story_fields import picture_tower, story_features, story_fields
+from saan.scanning.story_fields import picture_tower, story_fields
+from saan.stories.features import story_features
 
 
 class RowScorer:

@@ -36,7 +36,7 @@ def photo_pairs(queries: Rows, keys: Rows | None) -> Iterator[Pairs]:
 
 
 def is_photo(fingerprint: np.ndarray) -> bool:
-    """Screenshots and drawings are mostly plain ground."""
+    """Screenshots and drawings are mostly plain ground. `fingerprint` has its bytes, or is a row."""
     slopes = np.abs(np.diff(brightness(fingerprint).astype(int), axis=1))
     return bool((slopes <= 1).mean() < _PLAIN_IN_A_PHOTO)
 

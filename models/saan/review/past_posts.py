@@ -1,0 +1,97 @@
+"""The posts of past nights, as a history has them and as their scored files do."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from more_itertools import chunked, map_reduce
+
+from saan.errors import SaanError
+from saan.reading.files import SCORED_SUFFIX
+from saan.review.scan import Scan
+from saan.review.scored_posts import ScoredPost
+from saan.stories import history
+from saan.stories.history import POST_SCHEMA, History
+
+_SCHEMA = pa.schema(
+    [*map(POST_SCHEMA.field, ("story", "repost_group", "id", "time", "reach", "row")), ("part", pa.string())]
+)
+
+
+def history_of(scored: Path) -> History | None:
+    """`scored` is an output folder, a scored file, or a history itself."""
+    if scored.is_dir() and not any(scored.glob(f"*{SCORED_SUFFIX}")) and History(scored).segments():
+        return History(scored)
+    origins = Scan(scored).origins
+    named = (
+        origin.provenance.history
+        for origin in sorted(origins, key=lambda origin: origin.provenance.run or "")
+    )
+    # An output folder may have been moved, with its history in it.
+    beside = (scored if scored.is_dir() else scored.parent) / history.FOLDER
+    folders = [Path(folder) for folder in named if folder][::-1]
+    return next(
+        (History(folder) for folder in (*folders, *([beside] if folders else [])) if folder.is_dir()), None
+    )
+
+
+def required_history(scored: Path) -> History:
+    if not (found := history_of(scored)):
+        raise SaanError(f"{scored} has no history. Score into a folder, or with --history DIR.")
+    return found
+
+
+class PastPosts:
+    """From the history if there is one, and else from the scored files alone."""
+
+    def __init__(self, scored: Path) -> None:
+        self._history = history_of(scored)
+        self._tables = [] if self._history else list(_tables_of(Scan(scored)))
+
+    def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        return (
+            self._history.posts(columns)
+            if self._history
+            else (table.select(columns) for table in self._tables)
+        )
+
+
+def scored_posts(remembered: Sequence[Mapping[str, Any]]) -> list[ScoredPost | None]:
+    """None for one whose file is gone, or holds a later night's posts."""
+    rows = map_reduce(remembered, lambda post: post["part"], lambda post: post["row"])
+    by_part = {part: _posts_at(part, wanted) for part, wanted in rows.items()}
+    found = ((post, by_part[post["part"]].get(post["row"])) for post in remembered)
+    return [
+        scored if scored and (scored.id, scored.story) == (post["id"], post["story"]) else None
+        for post, scored in found
+    ]
+
+
+def _posts_at(part: str | None, rows: Collection[int]) -> dict[int, ScoredPost]:
+    with suppress(SaanError):  # Old parts get deleted.
+        if part:
+            scan = Scan(Path(part))
+            wanted = {origin: [row - origin.start for row in rows] for origin in scan.origins}
+            return {post.origin.start + post.row: post for post in scan.at_rows(wanted)}
+    return {}
+
+
+def _tables_of(scan: Scan) -> Iterator[pa.Table]:
+    written = {path: datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in scan.files}
+    for posts in chunked(scan.all_posts(), 8192):
+        rows = [
+            {
+                "story": post.story,
+                "repost_group": post.scores.repost_group,
+                "id": post.id,
+                "time": post.time or written[post.origin.scored],
+                "reach": post.reach,
+                "row": post.origin.start + post.row,
+                "part": str(post.origin.scored),
+            }
+            for post in posts
+        ]
+        yield pa.Table.from_pylist(rows, _SCHEMA)

@@ -1,0 +1,103 @@
+"""Finding the remembered posts that resemble some claims and pictures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from saan.config import Backbone
+from saan.index.matrix import Rows
+from saan.index.neighbours import Pairs, neighbours
+from saan.stories import pictures
+from saan.stories.history import Segment
+from saan.stories.wordings import similarity
+
+_SHOWN = ["id", "story", "time", "part", "row"]
+_BEST_FIRST = [("score", "descending"), ("time", "descending"), ("row", "ascending")]
+
+
+def _no_rows() -> Rows:
+    return np.empty((0, 0), np.int8)
+
+
+@dataclass(frozen=True)
+class Query:
+    """Rows as `Contents` has them. A picture has a row in both `fingerprints` and `embeddings`."""
+
+    wordings: Rows = field(default_factory=_no_rows)
+    fingerprints: Rows = field(default_factory=_no_rows)
+    embeddings: Rows = field(default_factory=_no_rows)
+    clip: Backbone | None = None
+
+
+def by_words(segments: Sequence[Segment], query: Query, least: float, count: int) -> list[dict[str, Any]]:
+    """The best posts, each with its `score` and the row of the `query` that gave it."""
+
+    def found(segment: Segment) -> Iterator[pa.Table]:
+        past = _Stored(segment, "vectors")
+        best = _Best(len(past), neighbours(past, query.wordings, similarity, least))
+        for table in segment.posts([*_SHOWN, "wording"]) if best.is_any else ():
+            yield best.posts(table.drop("wording"), np.arange(len(table)), table["wording"].to_numpy())
+
+    return _top((table for segment in segments for table in found(segment)), count)
+
+
+def by_pictures(segments: Sequence[Segment], query: Query, least: float, count: int) -> list[dict[str, Any]]:
+    """As `by_words`. A plain copy scores 1, and another photo the cosine of its embedding."""
+
+    def pairs(segment: Segment) -> Iterator[Pairs]:
+        for copies in pictures.copy_pairs(_Stored(segment, "fingerprints"), query.fingerprints):
+            yield copies._replace(scores=np.ones(len(copies.scores)))
+        if query.clip and segment.about.clip == query.clip:
+            yield from neighbours(_Stored(segment, "embeddings"), query.embeddings, pictures.cosines, least)
+
+    def found(segment: Segment) -> Iterator[pa.Table]:
+        best = _Best(len(_Stored(segment, "fingerprints")), pairs(segment))
+        for table in segment.posts([*_SHOWN, "pictures"]) if best.is_any else ():
+            posts, shown = pc.list_parent_indices(table["pictures"]), pc.list_flatten(table["pictures"])
+            yield best.posts(table.drop("pictures"), posts.to_numpy(), shown.to_numpy())
+
+    return _top((table for segment in segments for table in found(segment)), count)
+
+
+@dataclass(frozen=True)
+class _Stored:
+    segment: Segment
+    name: str
+
+    def __len__(self) -> int:
+        return len(self.segment.array(self.name))
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return self.segment.array(self.name)[rows]
+
+
+class _Best:
+    """For each of a segment's rows, its best score and the query that gave it."""
+
+    def __init__(self, count: int, found: Iterator[Pairs]) -> None:
+        # The last place is for the row -1, of a post without a wording.
+        self._scores, self._queries = np.zeros(count + 1), np.zeros(count + 1, int)
+        for pairs in found:
+            np.maximum.at(self._scores, pairs.queries, pairs.scores)
+            is_best = pairs.scores == self._scores[pairs.queries]
+            self._queries[pairs.queries[is_best]] = pairs.keys[is_best]
+        self.is_any = self._scores.any()
+
+    def posts(self, table: pa.Table, posts: np.ndarray, rows: np.ndarray) -> pa.Table:
+        """Each of the table's posts that has a row with a score, once. `posts` and `rows` go together."""
+        best_first = np.argsort(-self._scores[rows], kind="stable")
+        chosen = best_first[np.unique(posts[best_first], return_index=True)[1]]
+        chosen = chosen[self._scores[rows[chosen]] > 0]
+        scores, queries = np.minimum(self._scores[rows[chosen]], 1), self._queries[rows[chosen]]
+        return table.take(posts[chosen]).append_column("score", [scores]).append_column("query", [queries])
+
+
+def _top(tables: Iterator[pa.Table], count: int) -> list[dict[str, Any]]:
+    best: list[pa.Table] = []
+    for table in tables:
+        best = [pa.concat_tables([*best, table]).sort_by(_BEST_FIRST).slice(0, count)]
+    return best[0].to_pylist() if best else []
