@@ -9,7 +9,7 @@ import click
 from saan_cli.figures import show_figures
 from saan_cli.options import basics
 from saan_cli.options.basics import FILE, FOLDER, SHARE
-from saan_cli.options.deciding import deciding
+from saan_cli.options.deciding import queueing
 from saan_cli.options.source import source
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @click.option("--train", "train_file", type=click.Path(), help="The baselines' training posts, with FILE.")
 @click.option("--validation", type=click.Path(), help="The baselines' validation posts.")
 @click.option("--target-precision", type=SHARE, help="Find the threshold that gives this precision.")
-@deciding
+@queueing
 @basics.quiet
 def evaluate(
     source: "LabelledSource",
@@ -39,7 +39,7 @@ def evaluate(
     train_file: str | None,
     validation: str | None,
     target_precision: float | None,
-    deciding: "ScoreOptions",
+    queueing: "ScoreOptions",
     quiet: bool,
 ) -> None:
     """Measure a model on labelled posts.
@@ -47,6 +47,7 @@ def evaluate(
     \b
     Examples:
       saan evaluate --dataset twitter
+      saan evaluate labelled.parquet --bank known
       saan evaluate held-out.parquet --model current --compare retrained --review-budget 50
     """
     if not source.is_given:
@@ -60,7 +61,7 @@ def evaluate(
 
     request = EvaluationRequest(
         source,
-        deciding,
+        queueing,
         model=model,
         compare=compare,
         baselines=BaselineData(train_file, validation) if baselines else None,

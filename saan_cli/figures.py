@@ -13,6 +13,13 @@ _LEADING = {
     "auc": "AUC",
 } | _HEADLINE
 _PER_CLASS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
+_QUEUES = {"both": "As scored", "matches_alone": "Matches alone", "model_alone": "The model alone"}
+_QUEUE_FIGURES = {
+    "stories": "Stories queued",
+    "fakes_queued": "Share of fakes queued",
+    "real_queued": "Share of real posts queued",
+    "precision": "Share of reviews that find a fake",
+}
 _MOST_GROUPS = 30
 
 
@@ -28,6 +35,11 @@ def show_figures(figures: dict[str, Any]) -> None:
     rows.append(("Calibration error", figures["calibration_error"], None))
     rows.append(("Calibration error per picture", figures["per_picture_calibration_error"], None))
     show_table("Overall", ("", "Figure", "95% interval"), rows)
+    if queue := figures.get("queue"):
+        sources = {title: queue[name] for name, title in _QUEUES.items()}
+        _show_named(
+            f"The queue with the bank, for a budget of {queue['budget']:,} stories", sources, _QUEUE_FIGURES
+        )
     if alone := figures.get("claims_only"):
         ways = {"Both questions": figures, "--claims-only": alone}
         _show_named("With and without asking whether a post is a claim", ways, _HEADLINE)

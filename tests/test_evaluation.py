@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from making import column, labelled_rows, saan, write
+from making import column, labelled_rows, png, saan, write
 from saan import metrics
 from saan.datasets import catalogue, twitter
 from saan.datasets.loading import load_dataset
@@ -131,3 +131,16 @@ def test_weibo_trains_and_evaluates_on_the_sample(data, tmp_path):
     assert "5 posts" in printed
     assert "only part of the dataset" in printed
     assert "EANN" not in printed
+
+
+def test_with_a_bank_it_measures_the_queue_that_score_builds(evaluate, score, model, tmp_path):
+    rows = [row | {"text": None} for row in labelled_rows(20, 5)]
+    rows += [{"id": str(n), "text": None, "image": png(n, red=5), "label": "fake"} for n in range(2)]
+    saan("bank", "add", tmp_path / "bank", write(tmp_path / "known.parquet", rows[-2:]), "--model", model)
+    options = ("--bank", tmp_path / "bank", "--review-budget", 6, "--no-stories", "--match-threshold", 0.99)
+    queue = evaluate(model, rows, *options)["queue"]
+    queued = [row for row in score(rows, *options) if row["needs_review"]]
+    assert queue["both"]["fakes_queued"] == column(queued, "label").count("fake") / 12 == 0.5
+    assert {"0", "1"} <= set(column(queued, "id"))
+    assert queue["matches_alone"] == {"stories": 2, "fakes_queued": 2 / 12, "real_queued": 0, "precision": 1}
+    assert queue["model_alone"]["stories"] == 6

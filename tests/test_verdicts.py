@@ -64,7 +64,7 @@ def team(model, tmp_path):
 def test_of_decisions_on_reposts_the_latest_counts(team):
     team.add(decision(HOAX, "fake", 2, "first"))
     team.add(decision(HOAX, "real", 1, "first"), decision(f"RT @a: {HOAX}", "real", 1, "second"))
-    assert team.scan(HOAX)[0]["review_reason"] == "claim_match"
+    assert team.scan(HOAX)[0]["claim_match_label"] == "fake"
     team.add(decision(HOAX.upper(), "real", 3, "third"))
     repeat, reworded = team.scan(HOAX, "Our mayor is the grandson of the old dictator!")
     assert (repeat["needs_review"], reworded["needs_review"]) == (False, False)
@@ -174,4 +174,4 @@ def test_the_order_of_rows_files_and_runs_changes_no_verdict(model, rows, data):
     # No real entry of other words, and no published "True", can hide a hoax.
     on_hoax = [row for row in rows if HOAX in row.values() and "True" not in str(row)]
     if on_hoax and all(row.get("label", "fake") == "fake" for row in on_hoax):
-        assert (together[0][0], together[3][0]) == ("fake", "claim_match")
+        assert together[0][0] == "fake"

@@ -41,6 +41,8 @@ class Verdict(NamedTuple):
     cleared: bool = False
     # It shows a real picture, under words or with edits that nobody has checked.
     reuses_picture: bool = False
+    # A reviewer found it real, and newer evidence says fake.
+    is_reopened: bool = False
 
 
 def supersedes(new: Entry, old: Entry) -> bool:
@@ -71,7 +73,8 @@ def decide(
     if clearing:
         return Verdict([*clearing, *(match for match in standing if match not in clearing)], cleared=True)
     has_real_picture = any(match.part == "picture" and not match.strength for match in standing)
-    return Verdict(standing, reuses_picture=has_real_picture and not repeated)
+    is_reopened = any(match.entry.origin == "decision" for match in repeated)
+    return Verdict(standing, reuses_picture=has_real_picture and not repeated, is_reopened=is_reopened)
 
 
 def verdict_on_story(decisions: Sequence[Entry]) -> Entry:

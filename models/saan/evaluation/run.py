@@ -46,6 +46,11 @@ def evaluate_model(request: EvaluationRequest) -> dict[str, Any]:
         figures["published"] = (
             dataset.published.figures() if dataset.is_whole and not evaluation.skipped else None
         )
+    if options.bank:
+        from saan.evaluation.queue_figures import queue_figures
+
+        scanning = replace(options, pictures=source.options.pictures)
+        figures["queue"] = queue_figures(model, posts, scanning, show_progress=request.show_progress)
     if other:
         second = evaluate(other, posts, options, runtime)
         figures["compared"] = {

@@ -52,6 +52,7 @@ def result_fields(verdict: Verdict, picture_count: int) -> dict[str, Any]:
         "claim_strength": max((match.strength for match in claims), default=0),
         "cleared": verdict.cleared,
         "reuses_picture": verdict.reuses_picture,
+        "is_reopened": verdict.is_reopened,
         "decided_fake": next(
             (match.entry.name for match in decisions if match.strength >= _SURE and not verdict.cleared), None
         ),

@@ -50,6 +50,7 @@ class Result(NamedTuple):
     claim_strength: float = 0
     cleared: bool = False
     reuses_picture: bool = False
+    is_reopened: bool = False
     decided_fake: str | None = None
     words_decided: bool = False
     pictures_decided: bool = False
