@@ -16,6 +16,9 @@ from saan.outputs import holding
 if TYPE_CHECKING:
     from saan.encoders.runtime import Runtime
 
+# A step of an `add` must fit, or SQLite spills it to the file and locks scans out until the step ends.
+_WRITING_CACHE_KIB = 128 * 1024
+
 
 @contextmanager
 def open_bank(folder: Path, revision: int | None = None) -> Iterator[Bank]:
@@ -81,4 +84,5 @@ def _current_file(folder: Path) -> Path:
 @contextmanager
 def _writing(path: Path) -> Iterator[BankWriter]:
     with file.connect(path) as database:
+        database.execute(f"PRAGMA cache_size = -{_WRITING_CACHE_KIB}")
         yield BankWriter(path.parent, database, database.execute("SELECT revision FROM about").fetchone()[0])

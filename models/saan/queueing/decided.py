@@ -31,7 +31,8 @@ def mark_decided(database: sqlite3.Connection, night: Night, bank: Bank) -> None
     for story, label, inherited in _decided_stories(database, bank):
         rows = database.execute(
             """SELECT post, words_decided, pictures_decided, picture_strength + claim_strength > 0,
-            claim IS NULL FROM members JOIN results USING (file, row) WHERE story = ? AND NOT (cleared OR is_reopened)""",
+            claim IS NULL FROM members JOIN results USING (file, row)
+            WHERE story = ? AND NOT (cleared OR is_reopened)""",
             (story,),
         )
         members = list(map(_Member._make, rows))

@@ -1,6 +1,8 @@
 """The posts that first showed the old pictures of stories, read from the scored files that hold them."""
 
 from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from saan.review.findings import EarlierUse
@@ -18,8 +20,18 @@ def earlier_uses(stories: Sequence[Story]) -> list[list[EarlierUse]]:
 
 
 def _records(story: Story) -> list[dict[str, Any]]:
-    distinct = {(use["part"], use["row"]): use for post in story.posts if (use := post.scores.earlier_use)}
-    return list(distinct.values())[:_MOST_FOR_A_STORY]
+    users = {
+        (use["part"], use["row"]): (use, post) for post in story.posts if (use := post.scores.earlier_use)
+    }
+    firsts = islice(users.values(), _MOST_FOR_A_STORY)
+    return [use | {"part": _present_path(use["part"], post.origin.scored)} for use, post in firsts]
+
+
+def _present_path(part: str | None, beside: Path) -> Path:
+    """A folder of parts may have moved as a whole."""
+    if part is None:
+        return beside
+    return Path(part) if Path(part).exists() else beside.with_name(Path(part).name)
 
 
 def _earlier_use(record: dict[str, Any], post: ScoredPost | None) -> EarlierUse:
