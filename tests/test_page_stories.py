@@ -175,6 +175,8 @@ def test_a_page_starts_from_the_work_done(visit, page, scored, tmp_path):
     printed = saan("report", scored, *options, tmp_path / "saved/ann.jsonl")
     assert "1 of those left to decide" in printed
     assert "leaves out" not in printed
+    edited = write(tmp_path / "edited.jsonl", [before[0] | {"label": "satire"}])
+    assert "'satire'" in saan("report", scored, *options, edited, code=1)
     assert "holds no decisions" in saan(
         "report", scored, *options, scored.with_name("checks.parquet"), code=1
     )

@@ -1,4 +1,4 @@
-"""The few wordings and pictures of a story that differ most. A debunking or a stray post is among them."""
+"""The few wordings and pictures of a story that differ most. A stray post should be among them."""
 
 from dataclasses import dataclass
 

@@ -14,6 +14,7 @@ from saan.reading.reader import open_labelled
 from saan.review.scan import Scan
 from saan.review.scored_posts import ScoredPost
 
+_LABELS = ("fake", "real", "debunks", "unsure", None)
 # Those that decisions.js reads, apart from the ones that name the post.
 _FIELDS = {
     *("label", "decided_at", "seen", "reviewer", "marked_alone", "marked_apart"),
@@ -56,4 +57,11 @@ def _decisions_at(locations: Sequence[Path]) -> Iterator[Decision]:
         for file in open_labelled(location, Columns()):
             if file.count and not file.holds_decisions:
                 raise SaanError(f"{file.file.name} holds no decisions that the review page saved.")
-            yield from decisions_in(file)
+            yield from (_as_the_page_saves_it(decision, file.file.name) for decision in decisions_in(file))
+
+
+def _as_the_page_saves_it(decision: Decision, file_name: str) -> Decision:
+    """A line that was edited may have any label, and a time without a zone or none at all."""
+    if decision.label not in _LABELS:
+        raise SaanError(f"{file_name} has the label {decision.label!r}, which the review page does not know.")
+    return decision if decision.is_only_a_note else decision.model_copy(update={"decided_at": decision.time})

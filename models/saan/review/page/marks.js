@@ -63,12 +63,6 @@ class Marks extends Register {
     return plan;
   }
 
-  // A mark spares the parts that were marked apart, unless all were.
-  coveredBy(subject) {
-    const covered = subject.posts.filter((post) => !this.of(post) || depthOf(this.of(post)) <= subject.depth);
-    return covered.length ? covered : subject.posts;
-  }
-
   // For undo. An unseen mark cannot come back over a seen one that has been saved since, which is withdrawn instead.
   restored(key, mark) {
     return mark && this.outranks(mark, this.lastSaved.get(key)) ? mark : {};

@@ -28,9 +28,8 @@ class Notes extends Register {
   }
 
   wanted(subject, note, reviewer) {
-    const covered = subject.posts.filter((post) => !this.of(post) || depthOf(this.of(post)) <= subject.depth);
     const entry = { note, reviewer, ...givenTo(subject) };
-    return new Map((covered.length ? covered : subject.posts).map((post) => [post.key, entry]));
+    return new Map(this.coveredBy(subject).map((post) => [post.key, entry]));
   }
 
   restored(_, note) {

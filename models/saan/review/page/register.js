@@ -44,6 +44,12 @@ class Register {
     return entry && !this.isEmpty(entry) ? entry : undefined;
   }
 
+  // An entry spares the parts that have their own, unless all do.
+  coveredBy(subject) {
+    const covered = subject.posts.filter((post) => !this.of(post) || depthOf(this.of(post)) <= subject.depth);
+    return covered.length ? covered : subject.posts;
+  }
+
   unsavedKeys() {
     return [...this.latest].filter(([, entry]) => !entry.saved).map(([key]) => key);
   }
