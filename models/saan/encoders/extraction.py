@@ -17,7 +17,7 @@ from saan.content.video.frames import FRAMES_VERSION, Frame, frames_of
 from saan.encoders.cache import FeatureCache
 from saan.encoders.encoder import Output, TextEncoder
 from saan.encoders.features import Features
-from saan.errors import SaanError
+from saan.errors import RowError, SaanError
 from saan.progress import StageTimer
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ class Extractor:
         self._cores, self._loading = threading.Semaphore(cores), threading.Lock()
         # By a key's first byte, so that a thread waits for another that has the same file.
         self._locks = [threading.Lock() for _ in range(256)]
+        # Or each repost of a video that runs into the time limit would do so again.
+        self._failures: dict[bytes, RowError] = {}
 
     def load(self) -> None:
         if self._wanted.reads_words:
@@ -81,9 +83,15 @@ class Extractor:
     def _remembered(self, method: str, key: bytes, extract: Callable[[], Features]) -> Features:
         entry = hashlib.sha256(method.encode()).digest()[:16] + key
         with self._locks[key[0]]:
+            if failure := self._failures.get(entry):
+                raise failure.detached()
             if (found := self._cache.get([entry]).get(entry)) is None:
-                with self._cores:
-                    found = extract()
+                try:
+                    with self._cores:
+                        found = extract()
+                except RowError as error:
+                    self._failures[entry] = error.detached()
+                    raise
                 self._cache.put({entry: found})
         return found
 
