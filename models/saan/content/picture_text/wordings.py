@@ -11,7 +11,9 @@ from saan.content.words import is_claim
 # An app shows user names, times and counts. This many paragraphs of them make a picture a screenshot.
 _SIGNS_OF_AN_APP = 2
 _NAME_OR_TIME = re.compile(r"^@\w+|\b\d\d?:\d\d\b", re.MULTILINE)
-_SHARE_OF_NUMBERS = 0.3
+# The share of numbers among the words of a row of counts, and of a line that also has a name or a time.
+_NUMBERS_IN_COUNTS = 0.4
+_NUMBERS_IN_A_BYLINE = 0.3
 
 
 class PictureWords(NamedTuple):
@@ -66,7 +68,7 @@ def _without_furniture(text: str) -> str:
 
 
 def _is_byline(line: str) -> bool:
-    return bool(_NAME_OR_TIME.search(line)) and _is_counter(line)
+    return bool(_NAME_OR_TIME.search(line)) and _share_of_numbers(line) >= _NUMBERS_IN_A_BYLINE
 
 
 def _is_sign_of_an_app(paragraph: str) -> bool:
@@ -79,5 +81,9 @@ def _is_prose(paragraph: str) -> bool:
 
 
 def _is_counter(text: str) -> bool:
+    return _is_byline(text) or _share_of_numbers(text) >= _NUMBERS_IN_COUNTS
+
+
+def _share_of_numbers(text: str) -> float:
     words = re.findall(r"\w[\w.,:/]*", text)
-    return len(words) > 1 and sum(word[0].isdigit() for word in words) >= _SHARE_OF_NUMBERS * len(words)
+    return sum(word[0].isdigit() for word in words) / len(words) if len(words) > 1 else 0
