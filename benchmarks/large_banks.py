@@ -69,6 +69,7 @@ def main(data: Path, size: int) -> None:
         print_row("Bank", "Start, CPU s", "Each post, CPU ms", "Peak GiB", "Copies found")
         for name, options in {"none": (), **{name: ("--bank", bank) for name, bank in banks.items()}}.items():
             scan = ("score", posts, "-o", folder / "scored.parquet", "--quiet", "--no-cache", *options)
+            scan += ("--no-stories", "--no-picture-text")
             start = min(run(SAAN, *scan, "--limit", 1).cpu_seconds for _ in range(2))
             whole, peak = run_for_peak(*scan)
             found = scored_column(posts, "match_id").astype(bool).mean()

@@ -48,7 +48,8 @@ def find_entries(segments: Sequence[Segment], folder: Path, count: int, runtime:
         shown = _with_words(by_pictures(segments, query, ONE_PHOTO, count), "picture", of_pictures)
         best: dict[tuple, Found] = {}
         for post in sorted([*_confirmed(worded, bank, runtime), *shown], key=lambda post: -post["score"]):
-            if entry := bank.entry(post["entry"]):
+            # The post that a decision was made on is no find.
+            if (entry := bank.entry(post["entry"])) and (entry.origin, entry.id) != ("decision", post["id"]):
                 place = tuple(post[name] for name in ("part", "row", "time", "id"))
                 best.setdefault(place, post | {"label": entry.label, "url": entry.url})
     return list(best.values())[:count]

@@ -21,6 +21,7 @@ from pydantic import BaseModel, ValidationError
 from saan.config import Backbone
 from saan.errors import SaanError
 from saan.index.shards import Shard
+from saan.reading.storage import escaped
 
 FORMAT_VERSION = 1
 # Where an output folder keeps its own.
@@ -88,9 +89,11 @@ class Segment:
     def posts(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """`part` may be among the columns."""
         try:
-            with pq.ParquetFile(self.folder / POSTS) as file:
+            with (self.folder / POSTS).open("rb") as source, pq.ParquetFile(source) as file:
                 for batch in file.iter_batches(columns=[name for name in columns if name != "part"]):
-                    part = pa.repeat(pa.scalar(self.part and str(self.part), pa.string()), len(batch))
+                    part = pa.repeat(
+                        pa.scalar(self.part and escaped(str(self.part)), pa.string()), len(batch)
+                    )
                     yield pa.table(batch).append_column("part", part).select(columns)
         except (OSError, pa.ArrowException) as error:
             raise self._damaged(error) from error

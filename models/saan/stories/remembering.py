@@ -48,7 +48,8 @@ def write_segment(
     picture_rows = shown.searchsorted(contents.showing_pictures)
     with (
         replacing(folder / POSTS) as partial,
-        pq.ParquetWriter(partial, POST_SCHEMA, compression="zstd") as writer,
+        partial.open("wb") as file,
+        pq.ParquetWriter(file, POST_SCHEMA, compression="zstd") as writer,
     ):
         for batch in chunked(enumerate(facts), _POSTS_AT_ONCE):
             rows = [

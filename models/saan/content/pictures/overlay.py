@@ -18,7 +18,7 @@ _LEAST_CELLS = 6
 _INK_WEIGHT = 8
 # A watermark leaves this share of the known slopes, and adds less than this share of the power of ink.
 _KEPT = 0.4
-_FAINT = 0.5
+_FAINT = 0.75
 _ADDED_INK_WEIGHT = 2
 # A logo lies within this share of each side, and shifts a plain ground by so many grey levels.
 _CORNER = 0.3
@@ -114,22 +114,25 @@ def _agreement(known: np.ndarray, laid: np.ndarray, inside: np.ndarray) -> float
     power = our_power + their_power
     slack = _BLANK**2 + 0.02 * power.sum(0)
     differs = (power - 2 * shared > (1 - _LEAST_CORRELATION) * power + slack).any(0)
-    agrees = our_detail & ~differs
+    agreeing = (our_detail & ~differs).sum()
     # Under a watermark the known detail is still there, with more on top.
     is_kept = (shared > _KEPT * our_power - slack / 2).all(0)
     is_ink = differs & _on_plain_ground(whole) & _on_plain_ground(theirs)
     if _is_flat(whole).mean() < _FLAT_IN_A_SCREENSHOT:  # Letters added to a photo's sky leave it that photo.
         is_ink &= ~is_kept
-    is_faint = (their_power - shared).sum(0) < _FAINT * np.quantile(our_power.sum(0)[our_detail], 0.9)
-    is_marked = differs & is_kept & (is_faint | ~is_ink)
     against = np.select([is_ink & our_detail, is_ink], [_INK_WEIGHT, _ADDED_INK_WEIGHT], differs)
-    is_painted = cv2.dilate(np.abs(_cells((known - laid)[None] * inside)[0]), np.ones((3, 3))) > _LOGO_LEVELS
-    unmarked = against * ~is_marked
-    logo = max(corner.sum() for corner in _corners(unmarked * (is_painted | ~is_ink)))
+    is_faint = (their_power - shared).sum(0) < _FAINT * np.quantile(our_power.sum(0)[our_detail], 0.9)
+    is_watermark = is_kept & (is_faint | ~is_ink)
+    rest = _beside_a_logo(against * ~is_watermark, is_ink, (known - laid) * inside)
     # Marks and a logo are excused only where little else differs, or another caption would pass for one.
-    rest = unmarked.sum() - logo
-    unexplained = against.sum() if rest > _LITTLE * agrees.sum() else rest + _EXCUSED * differs.sum()
-    return float(agrees.sum() / max(agrees.sum() + min(unexplained, against.sum()), 1))
+    excused = rest + _EXCUSED * differs.sum() if rest <= _LITTLE * agreeing else np.inf
+    return float(agreeing / max(agreeing + min(excused, against.sum()), 1))
+
+
+def _beside_a_logo(against: np.ndarray, is_ink: np.ndarray, difference: np.ndarray) -> float:
+    """The sum of the cells, less the corner that has most. Other words on the same ground are no logo."""
+    is_painted = cv2.dilate(np.abs(_cells(difference[None])[0]), np.ones((3, 3))) > _LOGO_LEVELS
+    return against.sum() - max(corner.sum() for corner in _corners(against * (is_painted | ~is_ink)))
 
 
 def _corners(cells: np.ndarray) -> list[np.ndarray]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from saan.config import Backbone
 from saan.queueing.journal import Journal
+from saan.reading.storage import escaped
 from saan.scanning.jobs import Job
 from saan.scanning.output.parts import input_state
 from saan.scanning.output.publishing import Publication
@@ -66,7 +67,13 @@ class Memory:
         if not self.folder:
             return
         part = None if output.is_piped else os.path.relpath(output.path.resolve(), self.folder.resolve())
-        about = About(run=self.run, started=self.started, part=part, inputs=_inputs(output), clip=self.clip)
+        about = About(
+            run=self.run,
+            started=self.started,
+            part=part and escaped(part),
+            inputs=_inputs(output),
+            clip=self.clip,
+        )
         tag = hashlib.sha256(os.fsencode(part or self.run)).hexdigest()[:12]
         # Named after its part, so that what a killed run left is written over.
         shutil.rmtree(staged := self.folder / f".{tag}", ignore_errors=True)

@@ -126,7 +126,7 @@ class Writer:
             trial=self._trial,
             run=self._memory.run,
             stories_left_out=self.queue.left_out,
-            history=str(self._memory.folder.absolute()) if self._memory.folder else None,
+            history=escaped(str(self._memory.folder.absolute())) if self._memory.folder else None,
             **self._scoring().model_dump(),
         )
 
