@@ -11,6 +11,7 @@ from more_itertools import chunked, map_reduce
 
 from saan.errors import SaanError
 from saan.reading.files import SCORED_SUFFIX
+from saan.reading.storage import escaped, unescaped
 from saan.review.scan import Scan
 from saan.review.scored_posts import ScoredPost
 from saan.stories import history
@@ -32,7 +33,7 @@ def history_of(scored: Path) -> History | None:
     )
     # An output folder may have been moved, with its history in it.
     beside = (scored if scored.is_dir() else scored.parent) / history.FOLDER
-    folders = [Path(folder) for folder in named if folder][::-1]
+    folders = [Path(unescaped(folder)) for folder in named if folder][::-1]
     return next(
         (History(folder) for folder in (*folders, *([beside] if folders else [])) if folder.is_dir()), None
     )
@@ -73,7 +74,7 @@ def scored_posts(remembered: Sequence[Mapping[str, Any]]) -> list[ScoredPost | N
 def _posts_at(part: str | None, rows: Collection[int]) -> dict[int, ScoredPost]:
     with suppress(SaanError):  # Old parts get deleted.
         if part:
-            scan = Scan(Path(part))
+            scan = Scan(Path(unescaped(part)))
             wanted = {origin: [row - origin.start for row in rows] for origin in scan.origins}
             return {post.origin.start + post.row: post for post in scan.at_rows(wanted)}
     return {}
@@ -90,7 +91,7 @@ def _tables_of(scan: Scan) -> Iterator[pa.Table]:
                 "time": post.time or written[post.origin.scored],
                 "reach": post.reach,
                 "row": post.origin.start + post.row,
-                "part": str(post.origin.scored),
+                "part": escaped(str(post.origin.scored)),
             }
             for post in posts
         ]

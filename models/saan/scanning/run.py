@@ -18,17 +18,15 @@ from saan.outputs import holding
 from saan.progress import StageTimer, progress_bar
 from saan.queueing.journal import Journal, open_journal
 from saan.queueing.results import Result
-from saan.reading.columns import Columns
-from saan.reading.files import InputFile, Listing
+from saan.reading.files import Listing
 from saan.reading.pipes import listing_with_pipes
-from saan.scanning import retries
 from saan.scanning.arrivals import Arrivals
 from saan.scanning.banks import one_state_of_the_bank
+from saan.scanning.inputs import Inputs
 from saan.scanning.jobs import Job, JobRunner
 from saan.scanning.output import destination
-from saan.scanning.output.destination import Provenance
 from saan.scanning.output.memory import Memory, Output
-from saan.scanning.output.parts import Part, find_parts, input_state, part_schemas
+from saan.scanning.output.parts import part_schemas
 from saan.scanning.output.publishing import finish_publishing
 from saan.scanning.output.writing import Writer, layout_for
 from saan.scanning.story_fields import picture_tower
@@ -74,11 +72,8 @@ class _Run:
             self.output = destination.trial_file(self.output)
         self.arrivals = Arrivals(forgiving=not self.one_file)
         self.timer, self.started = StageTimer(), datetime.now(UTC)
-        self.parts: dict[InputFile, Part] = {}
-        # The finished parts of which only the failed rows are scored.
-        self.retried: dict[InputFile, Provenance] = {}
-        self.digests: dict[InputFile, str] = {}
-        self.unchanged = self.resumed = 0
+        self.inputs = Inputs(None if self.one_file else self.output, self.is_trial)
+        self.resumed = 0
         # What can change a row, and so ends an interrupted run. Batch size and the cache cannot.
         deciding = replace(self.options, device="auto", batch_size=None, cache_gib=0)
         self.settings = hashlib.sha256(repr((model.id, deciding, bank_token)).encode()).hexdigest()[:16]
@@ -100,7 +95,8 @@ class _Run:
         with holding(held, advice="Choose another place with -o.") as work:
             interrupted = finish_publishing(work)
             with self.timer("open"):
-                self.arrivals.open(self._due(listing.files), self.request.limit)
+                due = self.inputs.due(listing.files, self.options.columns, rescore=self.request.rescore)
+                self.arrivals.open(due, self.request.limit)
             if self.one_file and not self.arrivals.ready:
                 raise SaanError(self._why_nothing_is_ready(listing))
             if interrupted and not self.arrivals.ready:
@@ -116,7 +112,7 @@ class _Run:
                     with self.timer("write"):
                         self._write(writer, outputs)
                     record = self._record(listing, writer, outputs, time.perf_counter() - start)
-                    writer.publication.publish(record, record_path, None if self.one_file else self.output)
+                    writer.publication.publish(record, record_path, self.inputs.folder)
         return record | {"record": str(record_path)}
 
     @contextmanager
@@ -137,20 +133,6 @@ class _Run:
         # Parquet readers pass over names that start with an underscore.
         return self.output / "_runs" / f"{self.started:%Y%m%dT%H%M%S.%fZ}.json"
 
-    def _due(self, files: Sequence[InputFile]) -> dict[InputFile, Columns]:
-        """The inputs that have rows to score, and the columns to read from each."""
-        if self.one_file:
-            return dict.fromkeys(files, self.options.columns)
-        self.parts, due = find_parts(files, self.output), {}
-        for file, part in self.parts.items():
-            if self.request.rescore or not part.finished:
-                due[file] = self.options.columns
-            elif part.has_rows_to_retry and not self.is_trial:
-                self.retried[file] = part.finished
-                due[file] = part.finished.sources[0].columns  # Tonight's options may name others.
-        self.unchanged = len(files) - len(due)
-        return due
-
     def _why_nothing_is_ready(self, listing: Listing) -> str:
         reasons = [
             *self.arrivals.broken,
@@ -166,9 +148,9 @@ class _Run:
     def _score(self, journal: Journal) -> list[Job]:
         """The jobs that were done whole."""
         ready = self.arrivals.ready
-        keys = [self._key(file.file, len(file.all_rows)) for file in ready]
+        keys = [f"{self.inputs.key(file.file, len(file.all_rows))} {self.settings}" for file in ready]
         whole = [
-            Job(number, file, self._wanted_rows(file.file, file.all_rows))
+            Job(number, file, self.inputs.wanted_rows(file.file, file.all_rows))
             for number, file in zip(journal.begin(keys), ready, strict=True)
         ]
         jobs = {job.number: replace(job, rows=journal.missing(job.number, job.rows)) for job in whole}
@@ -189,29 +171,12 @@ class _Run:
                 job.file.survey()
             except SaanError as error:
                 on_unreadable(job.number, str(error))
-        for job in [job for job in jobs.values() if not self._has_stayed(job.file.file)]:
+        for job in [job for job in jobs.values() if not self.inputs.has_stayed(job.file.file)]:
             if self.one_file:
                 raise SaanError(f"{job.file.file.name} changed while it was being scored. Run again.")
             self.arrivals.unfinished.append(jobs.pop(job.number).file.file.name)
         journal.forget({job.number for job in whole} - jobs.keys())
         return list(jobs.values())
-
-    def _key(self, file: InputFile, count: int) -> str:
-        tries = self.retried[file].failed_tries if file in self.retried else 0
-        return f"{file.name} {input_state(file)} {count} {tries} {self.settings}"
-
-    def _wanted_rows(self, file: InputFile, all_rows: range) -> list[range]:
-        if file in self.retried:
-            return retries.rows_to_retry(self.parts[file].path, self.retried[file])
-        return [all_rows]
-
-    def _has_stayed(self, file: InputFile) -> bool:
-        """Whether the input is still what was scored. If so, a new part's digest is taken of it."""
-        if file.has_changed():
-            return False
-        if not (self.one_file or self.is_trial or file in self.retried):
-            self.digests[file] = file.digest()
-        return not file.has_changed()
 
     def _results(
         self, journal: Journal, jobs: dict[int, Job], on_unreadable: Callable[[int, str], None]
@@ -232,13 +197,7 @@ class _Run:
     def _outputs(self, jobs: Sequence[Job]) -> list[Output]:
         if self.one_file:
             return [Output(self.output, jobs, is_piped=self.request.is_piped)]
-        paths = (self.parts[job.file.file].path for job in jobs)
-        return [
-            Output(
-                destination.trial_part(path) if self.is_trial else path, [job], job.file.file in self.retried
-            )
-            for path, job in zip(paths, jobs, strict=True)
-        ]
+        return list(map(self.inputs.part_of, jobs))
 
     def _write(self, writer: Writer, outputs: Sequence[Output]) -> None:
         if self.one_file:
@@ -246,14 +205,14 @@ class _Run:
         else:
             new = [output.jobs[0] for output in outputs if not output.is_retried]
             layout = layout_for(
-                new, part_schemas(self.output, [self.parts[job.file.file].path for job in new])
+                new, part_schemas(self.output, [self.inputs.parts[job.file.file].path for job in new])
             )
             for output in outputs:
                 [job] = output.jobs
                 if output.is_retried:
-                    writer.patch_part(output.path, job, self.retried[job.file.file])
+                    writer.patch_part(output.path, job, self.inputs.retried[job.file.file])
                 else:
-                    writer.write_part(output.path, job, layout, self.digests.get(job.file.file))
+                    writer.write_part(output.path, job, layout, self.inputs.digests.get(job.file.file))
         writer.remember()
 
     def _record(
@@ -265,7 +224,7 @@ class _Run:
             "started": self.started.isoformat(timespec="seconds"),
             "inputs": [without_secrets(location) for location in self.request.inputs],
             "outputs": [str(output.path) for output in outputs],
-            "files_unchanged": self.unchanged,
+            "files_unchanged": self.inputs.unchanged,
             "files_unfinished": self.arrivals.unfinished,
             "files_broken": self.arrivals.broken,
             "files_unread": [str(skipped) for skipped in listing.skipped if skipped.may_hold_posts],

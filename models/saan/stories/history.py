@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError
 from saan.config import Backbone
 from saan.errors import SaanError
 from saan.index.shards import Shard
-from saan.reading.storage import escaped
+from saan.reading.storage import escaped, unescaped
 
 FORMAT_VERSION = 1
 # Where an output folder keeps its own.
@@ -74,7 +74,9 @@ class Segment:
 
     @cached_property
     def part(self) -> Path | None:
-        return None if self.about.part is None else (self.folder.parent / self.about.part).resolve()
+        return (
+            None if self.about.part is None else (self.folder.parent / unescaped(self.about.part)).resolve()
+        )
 
     @property
     def is_orphan(self) -> bool:
