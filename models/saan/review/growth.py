@@ -4,16 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from more_itertools import map_reduce
 
 from saan.errors import SaanError
-from saan.review.scored_posts import Origin
 from saan.review.stories import Story
-from saan.stories.history import FOLDER, History
+from saan.stories.history import History
 
 _DAYS_SHOWN = 14
 
@@ -47,7 +45,7 @@ def growth_of(stories: Sequence[Story], notes: list[str]) -> dict[str, Growth]:
     for story in stories:
         for post in story.posts:
             growths[story.name].add(post.time and post.time.date(), 1, post.reach)
-    by_history = map_reduce(stories, lambda story: _history_of(story.lead.origin), lambda story: story.name)
+    by_history = map_reduce(stories, lambda story: story.lead.origin.history, lambda story: story.name)
     for folder, names in by_history.items():
         try:
             remembered = _remembered(History(folder), names) if folder else {}
@@ -58,13 +56,6 @@ def growth_of(stories: Sequence[Story], notes: list[str]) -> dict[str, Growth]:
             # A history forgets old nights, whose parts may still be in the scan.
             growths[name] = max(growth, growths[name], key=lambda either: either.posts_by_day.total())
     return growths
-
-
-def _history_of(origin: Origin) -> Path | None:
-    """An output folder's own history moves with it."""
-    if (recorded := origin.provenance.history) is None:
-        return None
-    return Path(recorded) if Path(recorded).exists() else origin.scored.with_name(FOLDER)
 
 
 def _remembered(history: History, names: Collection[str]) -> dict[str, Growth]:

@@ -14,7 +14,6 @@ from saan.reading.files import SCORED_SUFFIX
 from saan.reading.storage import escaped, unescaped
 from saan.review.scan import Scan
 from saan.review.scored_posts import ScoredPost
-from saan.stories import history
 from saan.stories.history import POST_SCHEMA, History
 
 _SCHEMA = pa.schema(
@@ -26,16 +25,10 @@ def history_of(scored: Path) -> History | None:
     """`scored` is an output folder, a scored file, or a history itself."""
     if scored.is_dir() and not any(scored.glob(f"*{SCORED_SUFFIX}")) and History(scored).segments():
         return History(scored)
-    origins = Scan(scored).origins
-    named = (
-        origin.provenance.history
-        for origin in sorted(origins, key=lambda origin: origin.provenance.run or "")
-    )
-    # An output folder may have been moved, with its history in it.
-    beside = (scored if scored.is_dir() else scored.parent) / history.FOLDER
-    folders = [Path(unescaped(folder)) for folder in named if folder][::-1]
+    latest_first = sorted(Scan(scored).origins, key=lambda origin: origin.provenance.run or "", reverse=True)
     return next(
-        (History(folder) for folder in (*folders, *([beside] if folders else [])) if folder.is_dir()), None
+        (History(origin.history) for origin in latest_first if origin.history and origin.history.is_dir()),
+        None,
     )
 
 

@@ -11,7 +11,9 @@ import pyarrow as pa
 from saan.reading.columns import Roles
 from saan.reading.decisions import post_identity
 from saan.reading.posts import Post
+from saan.reading.storage import unescaped
 from saan.scanning.output.destination import Provenance, Scoring, Source
+from saan.stories.history import FOLDER
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,14 @@ class Origin:
             else [{}] * len(batch)
         )
         return [roles.post(row) for row in rows]
+
+    @property
+    def history(self) -> Path | None:
+        """An output folder's own history is moved and copied with it."""
+        if (recorded := self.provenance.history) is None:
+            return None
+        beside = self.scored.with_name(FOLDER)
+        return beside if Path(recorded).name == FOLDER and beside.is_dir() else Path(unescaped(recorded))
 
     @property
     def shown_roles(self) -> Roles:
