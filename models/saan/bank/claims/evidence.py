@@ -17,6 +17,8 @@ Evidence = dict[str, np.ndarray]
 _SAME_CLAIM = 0.75
 # How well the claim in this place fits shows how well claims fit the text by chance.
 _RUNNER_UP = 6
+# A small bank has no close runner-up, and yet a text on the same topic comes at least this close.
+_CHANCE_COSINE = 0.3
 # Cosines above this tell rewordings from neighbours no better.
 _CLOSE_ENOUGH = 0.6
 _LONG_TEXT_WEIGHT = 60
@@ -63,7 +65,7 @@ def evidence(reading: Reading, claims: Sequence[Statement], shards: Sequence[Sha
         "cosine": cosines,
         "opening_cosine": passage_cosines[0],
         "best_cosine": np.minimum(passage_cosines.max(0), _CLOSE_ENOUGH),
-        "runner_up_cosine": _runner_up(passage_cosines.max(0), votes),
+        "runner_up_cosine": max(_runner_up(passage_cosines.max(0), votes), _CHANCE_COSINE),
         "strangeness": reading.strangeness,
         "passages": np.log(len(reading.passages)),
         "shared_runs": np.log1p(rare_runs.shared),
