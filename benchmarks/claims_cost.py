@@ -1,4 +1,4 @@
-"""What a bank of a million claims costs a scan, and what its search loses against an exact one.
+"""What claims cost a scan, up to a bank of a million, and what the search loses against an exact one.
 
 The bank holds the real checks, and filler. A filler claim has half the terms of each of two checks and the
 sum of their embeddings, so it needs no encoding.
@@ -6,23 +6,26 @@ sum of their embeddings, so it needs no encoding.
 
 import random
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from unittest import mock
 
 import click
 import numpy as np
+import torch
 from more_itertools import chunked
 
 import workloads
-from claims_data import Data, Text
+from claims_data import RUNTIME, Data, Index, Text
 from commands import SAAN, print_row, run, run_for_peak, scored_column
 from saan.bank.claims import search
 from saan.bank.claims.search import Statement
 from saan.bank.entries import Entry
 from saan.bank.opening import open_bank, open_for_change
 from saan.bank.signals.claims import read
+from saan.encoders.sentences import sentence_encoder
 from saan.index.shards import Shard
 
 STEP = 20_000
@@ -85,6 +88,23 @@ def report_recall(folder: Path, checks: Sequence[Text], posts: Sequence[Text]) -
         print_row(name, "own check shortlisted", right)
 
 
+@torch.no_grad()
+def report_steps(checks: Sequence[Text], tweets: Sequence[Text]) -> None:
+    encoder, texts = sentence_encoder(RUNTIME.hardware), [check.part.text for check in checks[::400]]
+    encoder.encode(texts[:8])
+    print_row("Encoding a claim, CPU ms", _milliseconds_each(encoder.encode, texts))
+    for size in (10_000, len(checks)):
+        print_row(
+            f"Matching a tweet with {size}", _milliseconds_each(Index(checks[:size]).match, tweets[:640])
+        )
+
+
+def _milliseconds_each(step: Callable[[Sequence], object], inputs: Sequence) -> float:
+    start = time.process_time()
+    step(inputs)
+    return 1000 * (time.process_time() - start) / len(inputs)
+
+
 def chosen_posts(data: Data) -> list[Text]:
     short = [
         post for post in data.checked_posts("test") if post.part and len(post.text) < SHORT_POST_CHARACTERS
@@ -98,6 +118,7 @@ def chosen_posts(data: Data) -> list[Text]:
 def main(data_folder: Path, size: int) -> None:
     data = Data(data_folder)
     checks, posts = [check for check in data.checks() if check.part], chosen_posts(data)
+    report_steps(checks, data.ordinary("tweets-train"))
     with tempfile.TemporaryDirectory() as scratch:
         make_bank(Path(scratch), checks, posts, size)
         report_scans(Path(scratch), checks, posts, workloads.twitter_pictures(data_folder))

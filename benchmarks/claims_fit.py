@@ -40,7 +40,7 @@ ONLY_OF_TRANSLATIONS = ("runner_up_cosine", "same_language")
 # Even odds are put where this share of the checked posts gets another check than its own,
 ANOTHER_CHECK = 0.116
 # and where this share of the ordinary posts passes for a translation.
-FALSE_TRANSLATIONS = 0.002
+FALSE_TRANSLATIONS = 0.001
 PENALTY = 0.01
 # Pairs below this would pull the regression towards the few translations that the encoder cannot see.
 UNRELATED_COSINE = 0.3

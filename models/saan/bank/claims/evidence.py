@@ -17,8 +17,8 @@ Evidence = dict[str, np.ndarray]
 _SAME_CLAIM = 0.75
 # How well the claim in this place fits shows how well claims fit the text by chance.
 _RUNNER_UP = 6
-# A small bank has no close runner-up, and yet a text on the same topic comes at least this close.
-_CHANCE_COSINE = 0.3
+# Texts that share only a topic come this close, also in a bank that has no runner-up to show it.
+_CHANCE_COSINE = 0.4
 # Cosines above this tell rewordings from neighbours no better.
 _CLOSE_ENOUGH = 0.6
 _LONG_TEXT_WEIGHT = 60
