@@ -9,7 +9,7 @@ from saan.content.picture_text.layout import Line, total_length
 from saan.content.picture_text.networks import Detector
 
 # The detector's time goes with its pixels. A first look gets this many, unless there may be small print.
-_GLANCE_PIXELS = 75_000
+_GLANCE_PIXELS = 60_000
 _MOST_PIXELS = 300_000
 # Print that can be read at all is still found at this scale.
 _SMALL_PRINT_SCALE = 0.45

@@ -1,7 +1,8 @@
 """Lines of text in the order in which they are read: paragraph by paragraph, so that columns do not mix."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,34 +12,35 @@ _WIDEST_WORD_GAP = 0.8
 _LARGEST_SIZE_RATIO = 1.6
 
 
-class Line(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Line:
     """Its corners are float32 [4, 2], clockwise from the top left."""
 
     corners: np.ndarray
     text: str = ""
 
-    @property
+    @cached_property
     def width(self) -> float:
         return float(np.linalg.norm(self.corners[1] - self.corners[0]))
 
-    @property
+    @cached_property
     def height(self) -> float:
         return float(np.linalg.norm(self.corners[3] - self.corners[0]))
 
-    @property
+    @cached_property
     def length(self) -> float:
         """In its own heights, each of which holds about two Latin letters or one Chinese character."""
         return max(self.width, self.height) / max(min(self.width, self.height), 1)
 
-    @property
+    @cached_property
     def left(self) -> float:
         return float(self.corners[:, 0].min())
 
-    @property
+    @cached_property
     def right(self) -> float:
         return float(self.corners[:, 0].max())
 
-    @property
+    @cached_property
     def middle(self) -> float:
         return float(self.corners[:, 1].mean())
 

@@ -13,8 +13,8 @@ from saan.content.picture_text.networks import BUNDLED_RECOGNISER, LINE_HEIGHT, 
 from saan.content.pictures.decoding import decode_within
 
 _DECODED_PIXELS = 2_000_000
-# In line heights: some 700 Latin letters. Of more, the largest print is read.
-_MOST_LENGTH = 300
+# In line heights: some 450 Latin letters. Of more, the largest print is read.
+_MOST_LENGTH = 200
 _LEAST_CONFIDENCE = 0.85
 # For each line height of a line's length. Print has about two.
 _FEWEST_LETTERS = 0.8
@@ -42,7 +42,7 @@ class PictureTextReader:
             readings = (recogniser.read(strip) for recogniser in self._recognisers)
             if plausible := [reading for reading in readings if _is_plausible(reading, line)]:
                 best = max(plausible, key=lambda reading: reading.confidence)
-                legible.append(line._replace(text=best.text))
+                legible.append(Line(line.corners, best.text))
             elif (patience := patience - line.length) <= 0:
                 return []
         return legible
