@@ -58,7 +58,9 @@ def test_a_picture_joins_its_captions_and_a_logo_or_a_stock_phrase_joins_nothing
         {"text": f"BREAKING NEWS, please share before they delete it: {text}"} for text in UNRELATED
     ]
     with_short_caption = [{"text": "Look at this", "image": png(n)} for n in range(6)]
-    for posts in (with_logo, with_phrase, with_short_caption):
+    tags = "#love #happy #photooftheday #beautiful #summer #friends #smile"
+    with_hashtags = [{"text": f"{name} {tags}"} for name in ("Cake", "Rex", "Oslo", "Gym", "Mum", "Surf")]
+    for posts in (with_logo, with_phrase, with_short_caption, with_hashtags):
         assert partition(score(posts)) == list(range(6))
 
 

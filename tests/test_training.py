@@ -168,7 +168,7 @@ def test_a_model_gives_no_verdict_on_a_kind_of_post_that_it_never_learned(train,
         {"text": "hoax", "image": png()},
         {"text": "hoax", "image": None},
     ]
-    rows = score(posts, "--model", text_only, "--audit-share", 0)
+    rows = score(posts, "--model", text_only, "--audit-share", 0, "--no-stories")
     assert column(rows, "predicted_label") == [None, "fake", "fake"]
     assert (rows[0]["status"], rows[0]["p_fake"], rows[0]["review_reason"]) == (
         "image_only",

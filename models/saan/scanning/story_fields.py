@@ -1,5 +1,6 @@
 """What stories need of an encoded post, as fields of its `Result`."""
 
+import re
 from typing import Any
 
 from saan.config import Backbone
@@ -10,6 +11,10 @@ from saan.encoders.features import EncodedPost
 from saan.inference.model import Model
 from saan.stories.features import embedding_of, meaning_of
 from saan.stories.wordings import CHARACTERS_READ
+
+# In ASCII only: where words have no spaces between them, a hashtag's end cannot be told.
+_HASHTAG = re.compile(r"#[!-~]+")
+_MANY_HASHTAGS = 3
 
 
 def picture_tower(model: Model) -> Backbone | None:
@@ -24,7 +29,7 @@ def story_fields(post: EncodedPost, *, has_tower: bool) -> dict[str, Any]:
     fields: dict[str, Any] = {"embeddings": b"".join(map(embedding_of, post.pictures)) if has_tower else None}
     in_pictures = [(wording.text, encoded) for wording, encoded in post.picture_wordings]
     for text, encoded in [(post.cleaned_text, post.text), *in_pictures]:
-        if encoded and is_claim(text, is_caption=bool(post.places)):
+        if encoded and is_claim(text, is_caption=bool(post.places)) and not _is_list_of_hashtags(text):
             meaning = meaning_of(text, encoded)
             return fields | {
                 "wording_key": claim_key(text),
@@ -32,3 +37,9 @@ def story_fields(post: EncodedPost, *, has_tower: bool) -> dict[str, Any]:
                 "meaning": meaning,
             }
     return fields
+
+
+def _is_list_of_hashtags(text: str) -> bool:
+    """Such lists resemble each other, and claim nothing."""
+    rest, hashtags = _HASHTAG.subn(" ", text)
+    return hashtags >= _MANY_HASHTAGS and not is_claim(rest, is_caption=True)

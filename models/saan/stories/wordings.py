@@ -12,9 +12,9 @@ import regex
 
 MEANING_CHANNELS = 384
 # Chosen on training posts, as benchmarks/stories.py shows. From here, two wordings push one claim.
-ONE_CLAIM = 0.42
+ONE_CLAIM = 0.46
 # A translation shares no letters, and gets there by a cosine of meanings that is higher by this much.
-_MEANING_ALONE = 0.22
+_MEANING_ALONE = 0.26
 # From this cosine of their meanings, wordings are about one thing. Random posts have about 0.06.
 ONE_TOPIC = 0.18
 # From this one, a wording adds no new claim to a story that was decided.
