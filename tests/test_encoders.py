@@ -247,15 +247,15 @@ def encoded_counts(monkeypatch, tmp_path):
 def test_each_distinct_text_and_picture_is_encoded_once(score, encoded_counts):
     rows = [{"text": f"RT @u{n}: claim {n % 7}", "image": png(n % 5)} for n in range(300)]
     first = score(rows)
-    assert encoded_counts == {"MultilingualText": 7, "ClipImage": 5, "Fingerprint": 5}
+    assert encoded_counts == {"MultilingualText": 7, "SentenceEncoder": 7, "ClipImage": 5, "Fingerprint": 5}
     assert score(rows) == first
-    assert encoded_counts.total() == 17
+    assert encoded_counts.total() == 24
     assert embeddings_dir().stat().st_mode & 0o077 == 0
     score(rows, "--no-cache")
     score(rows, "--precision", "fp16")
     saan("cache", "--clear")
     score(rows)
-    assert encoded_counts.total() == 68
+    assert encoded_counts.total() == 96
 
 
 @pytest.mark.parametrize("damage", ["header", "values", "not a folder"])

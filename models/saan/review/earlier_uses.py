@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from saan.reading.storage import escaped, unescaped
 from saan.review.findings import EarlierUse
 from saan.review.past_posts import scored_posts
 from saan.review.scored_posts import ScoredPost
@@ -27,11 +28,10 @@ def _records(story: Story) -> list[dict[str, Any]]:
     return [use | {"part": _present_path(use["part"], post.origin.scored)} for use, post in firsts]
 
 
-def _present_path(part: str | None, beside: Path) -> Path:
+def _present_path(part: str | None, beside: Path) -> str:
     """A folder of parts may have moved as a whole."""
-    if part is None:
-        return beside
-    return Path(part) if Path(part).exists() else beside.with_name(Path(part).name)
+    path = Path(unescaped(part)) if part else beside
+    return escaped(str(path if path.exists() else beside.with_name(path.name)))
 
 
 def _earlier_use(record: dict[str, Any], post: ScoredPost | None) -> EarlierUse:
