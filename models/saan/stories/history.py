@@ -90,13 +90,14 @@ class Segment:
 
     def posts(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """`part` may be among the columns."""
+        part = pa.scalar(self.part and escaped(str(self.part)), pa.string()) if "part" in columns else None
         try:
             with (self.folder / POSTS).open("rb") as source, pq.ParquetFile(source) as file:
                 for batch in file.iter_batches(columns=[name for name in columns if name != "part"]):
-                    part = pa.repeat(
-                        pa.scalar(self.part and escaped(str(self.part)), pa.string()), len(batch)
-                    )
-                    yield pa.table(batch).append_column("part", part).select(columns)
+                    table = pa.table(batch)
+                    if part is not None:
+                        table = table.append_column("part", pa.repeat(part, len(table)))
+                    yield table.select(columns)
         except (OSError, pa.ArrowException) as error:
             raise self._damaged(error) from error
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +44,13 @@ class Night:
                 ids[story] = int(earlier, 16)
         # For each post.
         self.ids = ids[self.stories.story_of]
+
+    @cached_property
+    def wording_counts(self) -> np.ndarray:
+        """By a story's number, how many different wordings it has tonight."""
+        wording_of = self.contents.wording_of
+        worded = np.unique(np.stack([self.stories.story_of, wording_of], 1)[wording_of >= 0], axis=0)
+        return np.bincount(worded[:, 0], minlength=len(self.stories.centre_of))
 
     def story(self, post: int) -> str:
         return f"{self.ids[post]:016x}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from more_itertools import chunked, flatten
 
+from saan.bank.claims.search import Statement
 from saan.bank.signals.claims import Claims
 from saan.bank.signals.pictures import Pictures
 from saan.bank.store import Bank
@@ -17,10 +18,8 @@ from saan.encoders.features import EncodedPost
 from saan.encoders.miniatures import GREY_SIDE, Fingerprint, fingerprint_of
 from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime
-from saan.encoders.sentences import CHANNELS
 from saan.errors import SaanError
 from saan.index.matrix import Matrix
-from saan.index.vectors import from_stored
 from saan.reading.posts import Post
 from saan.stories.features import embedding_of, meaning_of, story_features
 from saan.stories.pictures import fingerprint_rows, is_photo
@@ -50,10 +49,10 @@ def bank_query(bank: Bank) -> tuple[Query, list[str], list[str]]:
 
     def wordings() -> Iterator[np.ndarray]:
         for items in chunked(bank.items_of_fakes(Claims.name), 1024):
-            embeddings = from_stored([indexed[:CHANNELS] for _, indexed, _, _ in items])
-            for (_, _, name, text), embedding in zip(items, embeddings, strict=True):
+            claims = Statement.all_of([indexed for _, indexed, _, _ in items])
+            for (_, _, name, text), claim in zip(items, claims, strict=True):
                 of_wordings.append(name)
-                yield vectoriser(text or "", stored_meaning(text or "", embedding))
+                yield vectoriser(text or "", stored_meaning(text or "", claim.embedding))
 
     def fingerprints() -> Iterator[np.ndarray]:
         for key, _, name, _ in bank.items_of_fakes(Pictures.name):

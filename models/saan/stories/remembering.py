@@ -29,10 +29,7 @@ def write_segment(
     wording_of, story_of = contents.wording_of[posts], stories.story_of[posts]
     wordings = np.unique(wording_of[wording_of >= 0])
     # The centre of a story of one wording is that wording, and is not stored again.
-    worded = np.unique(np.stack([stories.story_of, contents.wording_of], 1)[contents.wording_of >= 0], axis=0)
-    is_plain = (np.bincount(worded[:, 0], minlength=len(stories.centre_of)) == 1)[story_of] & (
-        wording_of >= 0
-    )
+    is_plain = (night.wording_counts[story_of] == 1) & (wording_of >= 0)
     centre_of = np.where(is_plain, -1, stories.centre_of[story_of])
     centres = np.unique(centre_of[centre_of >= 0])
     wording_rows = np.where(wording_of >= 0, wordings.searchsorted(wording_of), -1)

@@ -60,7 +60,6 @@ def decode_within(data: bytes, most_pixels: float) -> Image.Image:
 
 class Header(NamedTuple):
     short_side: int
-    long_side: int
     is_jpeg: bool
 
 
@@ -68,7 +67,7 @@ def read_header(data: bytes) -> Header | None:
     """None for a file that opens only once it is mended, or not at all."""
     try:
         with Image.open(io.BytesIO(data), formats=_formats_for(data)) as image:
-            return Header(min(image.size), max(image.size), image.format == "JPEG")
+            return Header(min(image.size), image.format == "JPEG")
     except (OSError, ValueError, RowError):
         return None
 
