@@ -93,7 +93,7 @@ def test_known_fakes_leave_a_quarter_of_the_budget_to_new_suspects(queue):
 def test_a_cleared_post_is_not_queued_again_but_its_picture_with_a_new_claim_is(queue):
     known = {"p_fake": 0.9, "reuses_picture": True}
     rows = queue([known | {"cleared": True}, known | {"p_fake": 0.1}], audit_share=1, review_budget=5)
-    assert column(rows, "review_reason") == [None, "bank_match,audit"]
+    assert column(rows, "review_reason") == [None, "bank_match"]
 
 
 def test_prevalence_rescales_p_fake_and_moves_no_label_and_no_place(queue):

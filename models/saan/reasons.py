@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Reason(NamedTuple):
     # As the page and `explain` put it.
     words: str
-    # The SQL that finds it in a row of the journal. None for one that budget.py gives.
+    # The SQL that finds it in a row of the journal. None for one that budget.py or audits.py gives.
     test: str | None
     can_be_skipped: bool = False
 
@@ -25,6 +25,6 @@ REASONS = {
     "failed": Reason("could not be read", "status = 'failed'", True),
     "spreading": Reason("spreading in many wordings", None, True),
     "next_likeliest": Reason("next most suspect", None),
-    "audit": Reason("random spot check", "draw < :audit AND status != 'skipped'"),
+    "audit": Reason("random spot check", None),
 }
 SIDE_REASONS = tuple(name for name, reason in REASONS.items() if reason.can_be_skipped)

@@ -58,7 +58,7 @@ def deciding(
         default=True,
         help="Join posts into stories. Without, each repost group is one.",
     ),
-    option("--audit-share", type=SHARE, default=0.005, help="The share of stories queued at random."),
+    option("--audit-share", type=SHARE, default=0.005, help="The share of other posts queued at random."),
     option("--skip-reason", type=click.Choice(SIDE_REASONS), multiple=True, help="Queue no post for this."),
 )
 def queueing(

@@ -3,6 +3,8 @@
 import sqlite3
 from math import ceil
 
+from saan.queueing import audits
+
 # Shares of a budget that are kept, where there is a story to use them: for unchecked claims that spread; for
 # those and other suspects that the bank does not know; and for audits, unless suspects need the place.
 _SPREADING_SHARE = 0.15
@@ -32,13 +34,13 @@ def mark_spreading(database: sqlite3.Connection, budget: int | None) -> None:
     )
 
 
-def fit_to(database: sqlite3.Connection, budget: int) -> int:
+def fit_to(database: sqlite3.Connection, budget: int, audit_share: float) -> int:
     """Takes the reasons from the stories that get no place, and returns how many of those are suspect."""
 
-    def give(places: int, condition: str, order: str = "priority DESC") -> None:
+    def give(places: int, condition: str) -> None:
         database.execute(
             f"""UPDATE ranked SET has_place = 1 WHERE story IN (
-                SELECT story FROM ranked WHERE NOT has_place AND {condition} ORDER BY {order}, story LIMIT ?
+                SELECT story FROM ranked WHERE NOT has_place AND {condition} ORDER BY priority DESC, story LIMIT ?
             )""",
             (max(places, 0),),
         )
@@ -46,10 +48,12 @@ def fit_to(database: sqlite3.Connection, budget: int) -> int:
     give(budget, "is_spreading")
     give(_kept(_NEW_SHARE, budget) - _count(database, "has_place"), "is_suspect AND NOT is_known")
     spare = budget - _count(database, "has_place OR is_suspect")
-    give(min(int(budget * _AUDIT_SHARE), spare), "reasons LIKE '%audit%' AND NOT is_suspect", "story")
-    give(budget - _count(database, "has_place"), "reasons IS NOT NULL")
+    audits_wanted = audits.wanted(database, audit_share)
+    for_audits = max(min(int(budget * _AUDIT_SHARE), spare, audits_wanted), 0)
+    give(budget - for_audits - _count(database, "has_place"), "reasons IS NOT NULL")
     database.execute("UPDATE ranked SET reasons = NULL WHERE NOT has_place")
-    return _count(database, "is_suspect AND NOT has_place")
+    audits.draw_exactly(database, min(budget - _count(database, "has_place"), audits_wanted))
+    return _count(database, "is_suspect AND reasons IS NULL")
 
 
 def _kept(share: float, budget: int) -> int:

@@ -11,7 +11,7 @@ from saan.inference.decision_rule import decision_rule
 from saan.inference.model import Model
 from saan.inference.options import ScoreOptions
 from saan.probabilities import with_odds_times
-from saan.queueing import budget
+from saan.queueing import audits, budget
 from saan.queueing.decided import mark_decided
 from saan.queueing.journal import Journal
 from saan.queueing.match_columns import match_columns
@@ -42,7 +42,7 @@ class ReviewQueue:
         self._database, self._model_id, self._options = journal.database, model.id, options
         self._rule = decision_rule(model, options)
         self._database.create_function("is_fake", 1, lambda p: p is not None and self._rule.is_fake(p))
-        self._database.create_function("draw_of", 1, lambda story: int(story[8:], 16) / 2**32)
+        self._database.create_function("draw_of", 2, audits.draw_of)
         # The suspect stories that the budget left out.
         self.left_out = 0
         with self._database as database:
@@ -59,7 +59,9 @@ class ReviewQueue:
                     "UPDATE ranked SET reasons = 'next_likeliest' WHERE reasons IS NULL AND highest >= ?",
                     (floor,),
                 )
-                self.left_out = budget.fit_to(database, options.review_budget)
+                self.left_out = budget.fit_to(database, options.review_budget, options.audit_share)
+            else:
+                audits.draw_share(database, options.audit_share)
         self.stories, self.queued = database.execute("SELECT count(*), count(reasons) FROM ranked").fetchone()
 
     def rows(self, file: int) -> Iterator[dict[str, Any]]:
@@ -67,7 +69,8 @@ class ReviewQueue:
         found = self._database.execute(
             f"""
             SELECT results.*, repost_group, story, earlier_use, inherited, priority AS review_priority,
-                CASE WHEN {_IS_OPEN} THEN reasons END AS review_reason
+                CASE WHEN {_IS_OPEN} THEN reasons END AS review_reason,
+                CASE WHEN {_IS_OPEN} THEN audit_chance END AS audit_chance
             FROM results CROSS JOIN members USING (file, row) CROSS JOIN ranked USING (story)
             WHERE file = ? ORDER BY row
             """,
@@ -104,7 +107,7 @@ class ReviewQueue:
         self._database.execute("DROP TABLE IF EXISTS ranked")
         self._database.execute("""CREATE TABLE ranked (
             story PRIMARY KEY, reasons, priority, highest, is_open, is_suspect, is_known, is_checked,
-            is_spreading DEFAULT 0, has_place DEFAULT 0
+            is_spreading DEFAULT 0, has_place DEFAULT 0, open_posts, draw, audit_chance
         ) WITHOUT ROWID""")
         self._database.execute(
             f"""
@@ -119,9 +122,12 @@ class ReviewQueue:
                 max(is_open AND strength > 0),
                 max(strength > 0 OR cleared OR is_decided),
                 0,
-                0
+                0,
+                sum(is_open),
+                draw_of(story, ifnull(min(post_id), min(time))),
+                NULL
             FROM (
-                SELECT *, {_IS_OPEN} AS is_open, {_STRENGTH} AS strength, draw_of(story) AS draw,
+                SELECT *, {_IS_OPEN} AS is_open, {_STRENGTH} AS strength,
                     max(ifnull(p_fake, 0), ({is_reused}) * :threshold) AS guess,
                     -- Beside a match, the guess only orders those of one strength.
                     {_TRUST_IN_THE_MODEL} * CASE WHEN {_STRENGTH} > 0 THEN 0.1 ELSE 1 END AS trust
@@ -133,7 +139,6 @@ class ReviewQueue:
                 "low": self._near_threshold(1 / _UNCERTAIN_ODDS),
                 "high": self._near_threshold(_UNCERTAIN_ODDS),
                 "far": self._rule.calibration.far_similarity,
-                "audit": self._options.audit_share,
             },
         )
 

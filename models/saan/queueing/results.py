@@ -87,5 +87,6 @@ SCORE_SCHEMA = pa.schema(
                 "row": pa.int64(),
             }
         ),
+        "audit_chance": pa.float64(),
     }
 )
