@@ -1,9 +1,11 @@
 """The choice of device and precision. Cards are stood in for, so these run on any machine."""
 
+from functools import cache
+
 import pytest
 import torch
 
-from making import saan
+from making import labelled_rows, record_of, saan
 from saan import hardware
 from saan.errors import SaanError
 from saan.hardware import choose_hardware
@@ -47,12 +49,45 @@ def card(monkeypatch):
 def test_precision_follows_the_processor(monkeypatch, features, onednn, scoring, training):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(features, True))
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: onednn)
+    monkeypatch.setattr(hardware, "_int8_works", lambda: True)
     assert choose_hardware("cpu").precision == scoring
     assert choose_hardware("cpu", training=True).precision == training
     assert choose_hardware("cpu", "int8", training=True).precision == training
     if scoring != "int8":
         with pytest.raises(SaanError, match="x86"):
             choose_hardware("cpu", "int8")
+
+
+def without_the_operation(*arguments, **options):
+    raise AttributeError("'_OpNamespace' 'onednn' object has no attribute 'qlinear_pointwise'")
+
+
+def changed(**settings):
+    """The operation as a later torch might have it, which runs but reads its arguments otherwise."""
+    operation = torch.ops.onednn.qlinear_pointwise.default
+    return lambda rows, **options: operation(rows, **options | settings)
+
+
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 needs AVX2")
+@pytest.mark.parametrize(
+    ("make_operation", "reason"),
+    [
+        (lambda: without_the_operation, "no attribute"),
+        (lambda: changed(x_zero_point=120), "wrong result"),
+        (lambda: changed(x_scale=float("nan")), "wrong result"),
+    ],
+    ids=["gone", "shifted", "not a number"],
+)
+def test_a_scan_runs_in_floats_where_int8_is_broken(score, monkeypatch, tmp_path, make_operation, reason):
+    assert choose_hardware("cpu").precision == "int8"
+    monkeypatch.setattr(torch.ops.onednn.qlinear_pointwise, "default", make_operation())
+    monkeypatch.setattr(hardware, "_int8_works", cache(hardware._int8_works.__wrapped__))
+    rows = labelled_rows(4)
+    scored = score(rows, "--no-stories")
+    precision = record_of(tmp_path / "out.parquet")["precision"]
+    assert precision in ("fp32", "bf16")
+    assert scored == score(rows, "--no-stories", "--precision", precision)
+    assert reason in " ".join(score(rows, "--precision", "int8", code=1).split())
 
 
 @pytest.mark.parametrize(("device", "precision"), [("mps", "auto"), ("cpu", "int4")])

@@ -23,12 +23,12 @@ from saan.encoders.bert import Bert
 from saan.encoders.bert_model import BertClassifier
 from saan.encoders.encoder import TunedWeights
 from saan.encoders.hub import read_settings, stored_weights
-from saan.encoders.int8 import Int8Linear
 from saan.encoders.selection import picture_tower, text_tower
 from saan.encoders.sentences import GRANITE, FirstTokenBert
 from saan.encoders.tokens import pad
 from saan.errors import SaanError
 from saan.hardware import choose_hardware
+from saan.int8 import Int8Linear
 
 CPU = torch.device("cpu")
 TEXTS = ["a", "the rain is on its side " * 9, "so it is", "on to it", "9 " * 15]

@@ -43,7 +43,9 @@ DETR = Backbone(repo="facebook/detr-resnet-50", revision="1d5f47bd3bdd2c4bbfa585
 CLIP_B32 = Backbone(
     repo="timm/vit_base_patch32_clip_224.openai", revision="a6f597a30f7b82c51704746581f9a4e41421e878"
 )
-CLIP_L14 = Backbone(repo="timm/vit_large_patch14_clip_224.openai")
+CLIP_L14 = Backbone(
+    repo="timm/vit_large_patch14_clip_224.openai", revision="18d0535469bb561bf468d76c1d73aa35156c922b"
+)
 MULTILINGUAL_CLIP = Backbone(
     repo="sentence-transformers/clip-ViT-B-32-multilingual-v1",
     revision="58edf8cada9e398793dca955574a48cbb7f18be2",

@@ -12,6 +12,7 @@ from typing import TypeVar
 import joblib
 import torch
 
+from saan import int8
 from saan.errors import SaanError
 
 Item = TypeVar("Item")
@@ -49,22 +50,14 @@ def choose_hardware(
     device: str = "auto", precision: str = "auto", batch_size: int | None = None, *, training: bool = False
 ) -> Hardware:
     chosen = _find_device(device)
-    if precision == "auto":
-        precision = "int8" if _has_int8(chosen) else _fastest_float(chosen)
-    if precision == "int8" and training:
-        # A model learns from float features, so that it does not learn their rounding.
-        precision = _fastest_float(chosen)
-    if precision not in ("int8", *_FLOAT_TYPES):
-        raise SaanError(f"Unknown precision {precision!r}. Use auto, fp32, bf16, fp16 or int8.")
-    if precision == "int8" and not _has_int8(chosen):
-        raise SaanError("int8 runs only on an x86 CPU with AVX2. Use --precision auto.")
+    # joblib knows about container limits; torch knows about OMP_NUM_THREADS.
+    cores = min(joblib.cpu_count(), torch.get_num_threads())
+    torch.set_num_threads(cores)
+    precision = _find_precision(precision, chosen, training=training)
     if chosen.type == "cuda":
         _set_up_cuda()
     if batch_size is None:
         batch_size = 256 if chosen.type == "cuda" else 8
-    # joblib knows about container limits; torch knows about OMP_NUM_THREADS.
-    cores = min(joblib.cpu_count(), torch.get_num_threads())
-    torch.set_num_threads(cores)
     return Hardware(chosen, precision, batch_size, cores)
 
 
@@ -143,6 +136,35 @@ def _set_up_cuda() -> None:
     torch.backends.cuda.matmul.allow_tf32 = False
     # cuDNN's attention builds a plan for each new shape, and texts come in hundreds.
     torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def _find_precision(name: str, device: torch.device, *, training: bool) -> str:
+    if name in _FLOAT_TYPES:
+        return name
+    if name not in ("auto", "int8"):
+        raise SaanError(f"Unknown precision {name!r}. Use auto, fp32, bf16, fp16 or int8.")
+    if training:
+        # A model learns from float features, so that it does not learn their rounding.
+        return _fastest_float(device)
+    if name == "auto":
+        return "int8" if _has_int8(device) and _int8_works() else _fastest_float(device)
+    if not _has_int8(device):
+        raise SaanError("int8 runs only on an x86 CPU with AVX2. Use --precision auto.")
+    if failure := _int8_failure():
+        raise SaanError(f"{failure} Use --precision auto.")
+    return name
+
+
+@cache
+def _int8_works() -> bool:
+    if failure := _int8_failure():
+        print(f"Running in floats, which is slower. {failure}", file=sys.stderr)
+    return not failure
+
+
+def _int8_failure() -> str | None:
+    problem = int8.trial_problem()
+    return problem and f"int8 does not work with torch {torch.__version__}: {problem}."
 
 
 def _fastest_float(device: torch.device) -> str:

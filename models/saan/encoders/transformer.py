@@ -17,9 +17,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from saan.encoders.hub import StoredWeights
-from saan.encoders.int8 import Int8Linear
 from saan.encoders.tokens import to_device
 from saan.hardware import Hardware
+from saan.int8 import Int8Linear
 
 # oneDNN compiles a kernel for each number of rows that it meets.
 _TOKEN_STEP = 16

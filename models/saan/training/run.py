@@ -13,6 +13,7 @@ import torch
 
 from saan.config import Config, RunOptions
 from saan.datasets.source import LabelledSource
+from saan.encoders.hub import with_commits
 from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime, make_runtime
 from saan.encoders.selection import channels_of, model_features
@@ -79,6 +80,7 @@ def train_model(request: TrainingRequest) -> Model:
         raise SaanError("--ordinary needs frozen CLIP embeddings, which this preset or ablation lacks.")
     if labelled and not start:
         _check_labels(labelled)
+    config = with_commits(config, newest=not start)
     feeds = [sample_feed(location, source.options, config) for location in request.ordinary]
     runtime = make_runtime(
         request.running, source.options.pictures, training=True, show_progress=request.show_progress

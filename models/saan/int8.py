@@ -5,12 +5,15 @@ from math import gcd
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 # oneDNN lays a weight out for a number of rows, and this is the usual one.
 _USUAL_ROWS = 400
 # The fast kernels take unsigned inputs. This must reach oneDNN as a zero point: torch lays weights out for
 # one, and with VNNI or AMX only the slow reference kernel takes such weights without it.
 _ZERO_POINT = 128
+# Rounding alone puts the trial layer's outputs off by about 0.01 of their size.
+_LARGEST_TRIAL_ERROR = 0.05
 
 
 class Int8Linear:
@@ -53,6 +56,18 @@ class Int8Linear:
             post_op_algorithm="",
         )
         return torch.addcmul(self._bias, product, scale, out=product)
+
+
+def trial_problem() -> str | None:
+    """What goes wrong in one small layer, if anything: torch may change these private operations."""
+    generator = torch.Generator().manual_seed(0)
+    rows, weight, bias = (torch.randn(size, generator=generator) for size in [(8, 32), (64, 32), (64,)])
+    expected = functional.linear(rows, weight, bias)
+    try:
+        error = (Int8Linear(weight, bias)(rows) - expected).norm() / expected.norm()
+    except Exception as failure:  # An operation that is gone or changed can raise any kind.
+        return str(failure).strip().partition("\n")[0][:200].rstrip(".") or type(failure).__name__
+    return None if error < _LARGEST_TRIAL_ERROR else "a trial layer gave a wrong result"
 
 
 def _rotate(matrix: Tensor, block: int) -> Tensor:
