@@ -1,7 +1,7 @@
 """Audits: a random sample of the stories that the queue passed over, each with a known chance.
 
-The chance is in proportion to a story's posts. Every audit then stands for as many posts as any other, so that
-one large fake story cannot hide from an estimate of the fakes missed.
+The chance is in proportion to a story's posts. Every audit then stands for as many posts as any other,
+so that one large fake story cannot hide from an estimate of the fakes missed.
 """
 
 import hashlib

@@ -40,7 +40,8 @@ def fit_to(database: sqlite3.Connection, budget: int, audit_share: float) -> int
     def give(places: int, condition: str) -> None:
         database.execute(
             f"""UPDATE ranked SET has_place = 1 WHERE story IN (
-                SELECT story FROM ranked WHERE NOT has_place AND {condition} ORDER BY priority DESC, story LIMIT ?
+                SELECT story FROM ranked WHERE NOT has_place AND {condition}
+                ORDER BY priority DESC, story LIMIT ?
             )""",
             (max(places, 0),),
         )

@@ -64,6 +64,7 @@ class Decision(BaseModel):
     pictures: list[DecidedPicture] | None = None
     decided_at: datetime | None = None
     story: str | None = None
+    repost_group: str | None = None
     # Whether the reviewer was shown its wording and pictures.
     seen: bool = True
     reviewer: str | None = None

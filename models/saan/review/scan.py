@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from more_itertools import map_reduce
 
 from saan.errors import SaanError
+from saan.queueing.results import SCORE_SCHEMA
 from saan.reading.files import SCORED_SUFFIX
 from saan.reading.storage import escaped, open_seekable
 from saan.review.scored_posts import Origin, ScoredPost, Scores
@@ -59,8 +60,7 @@ class Scan:
         """
         decided_rows = defaultdict(set, map_reduce(decided, lambda p: p.origin, lambda p: p.row, set))
         members: dict[str, list[ScoredPost]] = {name: [] for name in self._most_urgent(count, decided_rows)}
-        names = pa.array(members, pa.string())
-        for post in self._posts(lambda _, batch, __: pc.is_in(_stories(batch), names)):
+        for post in self.in_stories(members):
             members[post.story].append(post)
         return [
             story_of(posts, lambda post: post.row in decided_rows[post.origin]) for posts in members.values()
@@ -68,6 +68,21 @@ class Scan:
 
     def with_id(self, post_id: str) -> Iterator[ScoredPost]:
         return self._posts(lambda origin, batch, _: _has_id(origin, batch, post_id))
+
+    def in_stories(self, stories: Collection[str]) -> Iterator[ScoredPost]:
+        names = pa.array(stories, pa.string())
+        return self._posts(lambda _, batch, __: pc.is_in(_stories(batch), names))
+
+    def scores(self, path: Path, names: Sequence[str]) -> Iterator[tuple[Origin, pa.Table]]:
+        """Each post's `story` and these score columns. One that is newer than the file is null."""
+        written = _score_columns(_schema(path))
+        columns = ["predicted_label", "repost_group", *written & {*names, "story"}]
+        for origin, batch, _ in _by_origin(_batches(path, columns), self._origins_in(path)):
+            scores = {
+                name: batch[name] if name in written else pa.nulls(len(batch), SCORE_SCHEMA.field(name).type)
+                for name in names
+            }
+            yield origin, pa.table(scores | {"story": _stories(batch)})
 
     def all_posts(self) -> Iterator[ScoredPost]:
         return self._posts(lambda _, batch, __: pc.not_equal(batch["status"], "skipped"))

@@ -53,6 +53,11 @@ class Origin:
         return beside if Path(recorded).name == FOLDER and beside.is_dir() else Path(unescaped(recorded))
 
     @property
+    def run(self) -> str:
+        """A file of saan 0.2 or older does not name its run, and counts as one."""
+        return self.provenance.run or str(self.scored)
+
+    @property
     def shown_roles(self) -> Roles:
         return self.source.post_roles.only("id", "text", "time", "reach")
 
@@ -85,6 +90,7 @@ class Scores:
     claim_match_score: float | None = None
     story: str | None = None
     earlier_use: dict[str, Any] | None = None
+    audit_chance: float | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
