@@ -9,7 +9,6 @@ import click
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_WIDTH = 200
-_CHARACTERS_SHOWN = 100
 
 
 def printable(text: str) -> str:
@@ -19,11 +18,6 @@ def printable(text: str) -> str:
 
 def say(text: str, *, error: bool = False) -> None:
     click.echo(_encodable(printable(text)), err=error)
-
-
-def shortened(text: str) -> str:
-    words = " ".join(text.split())
-    return words if len(words) <= _CHARACTERS_SHOWN else f"{words[:_CHARACTERS_SHOWN]}..."
 
 
 def cell(value: Any) -> str:

@@ -10,7 +10,19 @@ from typing import Any
 import click
 
 from saan.errors import OutputBusyError, SaanError
-from saan_cli import bank, check_device, evaluate, explain, fetch, report, score, search, stories, train
+from saan_cli import (
+    bank,
+    check_device,
+    evaluate,
+    explain,
+    fetch,
+    report,
+    score,
+    search,
+    stats,
+    stories,
+    train,
+)
 from saan_cli.cache import cache
 from saan_cli.display import say
 from saan_cli.options.basics import option
@@ -85,6 +97,7 @@ for command in (
     explain.explain,
     stories.stories,
     search.search,
+    stats.stats,
     fetch.fetch,
     cache,
     check_device.check_device,

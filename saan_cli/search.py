@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from saan_cli.display import say, shortened, show_table
+from saan.excerpts import shortened
+from saan_cli.display import say, show_table
 from saan_cli.options import basics
 from saan_cli.options.listing import json_lines, write_json_lines
 from saan_cli.options.reviewing import scored

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from saan_cli.display import shortened, show_table
+from saan.excerpts import shortened
+from saan_cli.display import show_table
 from saan_cli.options import basics
 from saan_cli.options.listing import json_lines, write_json_lines
 from saan_cli.options.reviewing import scored
@@ -34,9 +35,10 @@ def stories(
     Example:
       saan stories scored/ --days 7 --growing
     """
+    from saan.review.past_posts import PastPosts
     from saan.review.story_list import list_stories
 
-    found = list_stories(scored, top, days=days, growing=growing, bank=bank)
+    found = list_stories(PastPosts(scored), top, days=days, growing=growing, bank=bank)
     if json_file:
         write_json_lines(json_file, found)
         return

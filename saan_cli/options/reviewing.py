@@ -33,9 +33,10 @@ def reviewing(
     return ReviewOptions(running, pictures, model, bank)
 
 
-def open_scan(scored: Path, output: Path | None) -> "Scan":
+def open_scan(scored: Path, *outputs: Path | None) -> "Scan":
     from saan.review.scan import Scan
 
     scan = Scan(scored)
-    refuse_overwriting(output, *scan.files, *(origin.source.location for origin in scan.origins))
+    for output in outputs:
+        refuse_overwriting(output, *scan.files, *(origin.source.location for origin in scan.origins))
     return scan

@@ -28,15 +28,17 @@ def draw_share(database: sqlite3.Connection, share: float) -> None:
 
 
 def draw_exactly(database: sqlite3.Connection, count: int) -> None:
-    """Pareto sampling, which gives a fixed number and very nearly the stated chances."""
+    """Systematic sampling: the chances lie end to end in a random order, and whole numbers pick stories."""
     _set_chances(database, _rate_for(database, count))
-    database.execute(
-        """UPDATE ranked SET reasons = 'audit' WHERE story IN (
-            SELECT story FROM ranked WHERE audit_chance > 0
-            ORDER BY draw / (1 - draw) * (1 - audit_chance) / audit_chance, story LIMIT ?
-        )""",
-        (count,),
-    )
+    (seed,) = database.execute("SELECT min(draw) FROM ranked").fetchone()
+    position = draw_of("start", seed)
+    drawn: list[tuple[str]] = []
+    query = "SELECT story, audit_chance FROM ranked WHERE audit_chance > 0 ORDER BY draw, story"
+    for story, chance in database.execute(query):
+        position += chance
+        if position >= len(drawn) + 1:
+            drawn.append((story,))
+    database.executemany("UPDATE ranked SET reasons = 'audit' WHERE story = ?", drawn)
 
 
 def _set_chances(database: sqlite3.Connection, rate: float) -> None:

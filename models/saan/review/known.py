@@ -23,10 +23,10 @@ def known_entries(posts: Iterable[ScoredPost]) -> list[Known]:
     entries: dict[str, Known] = {}
     best: dict[tuple[str, str], Likeness] = {}
     for post in posts:
-        for record in _records(post):
+        for record in match_records(post):
             name, part, score = record["entry"], record["part"], record["score"]
             if name not in entries:
-                entries[name] = Known(name, record["label"], _link(record.get("url")))
+                entries[name] = Known(name, record["label"], web_link(record.get("url")))
             entries[name].posts.add(post)
             if (name, part) not in best or (score or 0) > (best[name, part].score or 0):
                 where = map(record.get, ("picture", "seconds", "entry_picture"))
@@ -52,11 +52,11 @@ def complete(known: Known, bank: Bank, gallery: Gallery) -> None:
     )
     known.text = entry.text
     known.picture = gallery.add_known(jpeg) if jpeg else None
-    known.link = known.link or _link(entry.url)
+    known.link = known.link or web_link(entry.url)
     known.credit = ", ".join(filter(None, credit)) or None
 
 
-def _records(post: ScoredPost) -> Iterator[dict[str, Any]]:
+def match_records(post: ScoredPost) -> Iterator[dict[str, Any]]:
     """Files from before the `matches` column have only the columns that are derived from it."""
     scores = post.scores
     if scores.matches:
@@ -88,6 +88,6 @@ def _without_repeats(ranked: Iterable[Known]) -> list[Known]:
     return list(firsts.values())
 
 
-def _link(url: str | None) -> str | None:
+def web_link(url: str | None) -> str | None:
     address = _WEB_ADDRESS.fullmatch((url or "").strip())
     return address[0] if address else None

@@ -1,6 +1,6 @@
 """The posts of past nights, as a history has them and as their scored files do."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,8 +13,8 @@ from saan.errors import SaanError
 from saan.reading.files import SCORED_SUFFIX
 from saan.reading.storage import escaped, unescaped
 from saan.review.scan import Scan
-from saan.review.scored_posts import ScoredPost
-from saan.stories.history import POST_SCHEMA, History
+from saan.review.scored_posts import Origin, ScoredPost
+from saan.stories.history import POST_SCHEMA, History, of_stories
 
 _SCHEMA = pa.schema(
     [*map(POST_SCHEMA.field, ("story", "repost_group", "id", "time", "reach", "row")), ("part", pa.string())]
@@ -45,12 +45,18 @@ class PastPosts:
         self._history = history_of(scored)
         self._tables = [] if self._history else list(_tables_of(Scan(scored)))
 
-    def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        return (
-            self._history.posts(columns)
-            if self._history
-            else (table.select(columns) for table in self._tables)
-        )
+    def tables(self, columns: Sequence[str], stories: Collection[str] | None = None) -> Iterator[pa.Table]:
+        if self._history:
+            return self._history.posts(columns, stories)
+        return (of_stories(table, stories).select(columns) for table in self._tables)
+
+
+def latest_bank(origins: Iterable[Origin]) -> Path | None:
+    """That of the latest run that had one, if it is still there."""
+    banks = [
+        (origin.provenance.run or "", origin.provenance.bank) for origin in origins if origin.provenance.bank
+    ]
+    return Path(max(banks)[1]) if banks and Path(max(banks)[1]).is_dir() else None
 
 
 def scored_posts(remembered: Sequence[Mapping[str, Any]]) -> list[ScoredPost | None]:

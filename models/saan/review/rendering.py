@@ -5,27 +5,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from saan.content.legible import as_displayed
-from saan.outputs import write_whole
 from saan.review.findings import Findings, Known, Likeness
 from saan.review.gallery import Gallery
 from saan.review.inquiry import Inquiry
 from saan.review.known import MOST_SHOWN
+from saan.review.templates import write_html
 from saan.review.wording import earlier_use_opening, guess, known_heading, score_sentences, strength
 
 
 def write_page(page: Path, template: str, inquiry: Inquiry, data: dict[str, Any], **values: Any) -> None:
     """The script gets `data`, and the template `values`."""
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("saan.review", "page"), autoescape=True)
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     videos = {name: list(frames.items()) for name, frames in inquiry.gallery.videos.items()}
-    data = data | {"videos": videos}
-    html = templates.get_template(template).render(
-        data=data, notes=inquiry.notes, pictures=inquiry.gallery.copies, nonce=secrets.token_hex(16), **values
-    )
-    write_whole(page, html.encode(errors="replace"))
+    values |= {"notes": inquiry.notes, "pictures": inquiry.gallery.copies, "nonce": secrets.token_hex(16)}
+    write_html(page, template, data=data | {"videos": videos}, **values)
 
 
 def evidence(findings: Findings, gallery: Gallery) -> dict[str, Any]:

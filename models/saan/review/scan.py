@@ -41,6 +41,7 @@ class Scan:
         self.files = sorted(scored.glob(f"*{SCORED_SUFFIX}")) if scored.is_dir() else [scored]
         if not self.files or not scored.exists():
             raise SaanError(f"There is no scored file at {scored}.")
+        self.path = scored
         self.name = escaped(scored.resolve().name)
         self.origins = [origin for path in self.files for origin in _origins(path)]
 

@@ -11,7 +11,7 @@ from more_itertools import map_reduce
 
 from saan.bank.opening import open_bank
 from saan.bank.verdicts import verdict_on_story
-from saan.review.past_posts import PastPosts, scored_posts
+from saan.review.past_posts import PastPosts, latest_bank, scored_posts
 from saan.review.scored_posts import ScoredPost
 
 _DAY = timedelta(days=1)
@@ -23,19 +23,15 @@ _MATCHES_SHOWN = 5
 
 
 def list_stories(
-    scored: Path, count: int, *, days: float | None, growing: bool, bank: Path | None
+    past: PastPosts, count: int, *, days: float | None, growing: bool, bank: Path | None
 ) -> list[dict[str, Any]]:
     """`days` count back from the latest post."""
-    past = PastPosts(scored)
     if not (latest := _latest_time(past)):
         return []
     since = latest - timedelta(days) if days else None
     stories = {story["story"]: story for story in _ranked(past, latest, since, count, growing=growing)}
-    wanted = pa.array(stories, pa.string())
     columns = ["story", "repost_group", "id", "time", "reach", "part", "row"]
-    posts = pa.concat_tables(
-        table.filter(pc.is_in(table["story"], wanted)) for table in past.tables(columns)
-    ).sort_by("time")
+    posts = pa.concat_tables(past.tables(columns, stories)).sort_by("time")
     for row in posts.group_by("story").aggregate([("time", "min"), ("time", "max")]).to_pylist():
         stories[row["story"]] |= {
             "first_seen": row["time_min"].isoformat(),
@@ -141,14 +137,7 @@ def _decisions(
     stories: Iterable[str], bank: Path | None, samples: Iterable[Sequence[ScoredPost]]
 ) -> dict[str, str]:
     """From this bank, or else from that of the latest scan, if it is still there."""
-    scans = sorted(
-        (post.origin.provenance.run or "", post.scoring.bank)
-        for posts in samples
-        for post in posts
-        if post.scoring.bank
-    )
-    if not bank and scans and Path(scans[-1][1]).is_dir():
-        bank = Path(scans[-1][1])
+    bank = bank or latest_bank(post.origin for posts in samples for post in posts)
     if not bank:
         return {}
     with open_bank(bank) as opened:

@@ -1,7 +1,8 @@
 """The saved decisions on a scan's posts, with which a new page starts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +28,11 @@ class WorkDone:
         inputs = {origin.source.location for origin in scan.origins}
         self._by_post = defaultdict[tuple, list[Decision]](list)
         self.lines_read = 0
-        for decision in _decisions_at(locations):
+        for decision in decisions_at(locations):
             self.lines_read += 1
             if decision.source_file in inputs:
                 self._by_post[decision.post].append(decision.model_copy(update={"pictures": None}))
-        firsts = (decisions[0] for decisions in self._by_post.values())
-        rows = map_reduce(firsts, lambda decision: decision.source_file, lambda decision: decision.source_row)
-        wanted = {origin: rows.get(origin.source.location, ()) for origin in scan.origins}
-        self.posts = [post for post in scan.at_rows(wanted) if post.identity in self._by_post] if rows else []
+        self.posts = list(posts_among(scan, self._by_post))
 
     def is_decided(self, post: ScoredPost) -> bool:
         decisions = [found for found in self._by_post.get(post.identity, ()) if not found.is_only_a_note]
@@ -50,7 +48,15 @@ class WorkDone:
         ]
 
 
-def _decisions_at(locations: Sequence[Path]) -> Iterator[Decision]:
+def posts_among(scan: Scan, identities: Collection[tuple]) -> Iterator[ScoredPost]:
+    """Each is a `Decision.post`, which starts with its input and its row."""
+    rows = map_reduce(identities, itemgetter(0), itemgetter(1))
+    wanted = {origin: rows.get(origin.source.location, ()) for origin in scan.origins}
+    if any(wanted.values()):
+        yield from (post for post in scan.at_rows(wanted) if post.identity in identities)
+
+
+def decisions_at(locations: Sequence[Path]) -> Iterator[Decision]:
     for location in locations:
         if location.is_dir() and not any(location.iterdir()):
             continue  # As on a team's first night.

@@ -117,12 +117,9 @@ class History:
 
     def posts(self, columns: Sequence[str], stories: Collection[str] | None = None) -> Iterator[pa.Table]:
         """Columns of POST_SCHEMA, and `part`: the path of the scored file."""
-        wanted = None if stories is None else pa.array(stories, pa.string())
         for segment in self.segments():
-            for table in segment.posts(list(dict.fromkeys([*columns, "story"]))):
-                yield (table if wanted is None else table.filter(pc.is_in(table["story"], wanted))).select(
-                    columns
-                )
+            for table in segment.posts(columns if stories is None else list({*columns, "story"})):
+                yield of_stories(table, stories).select(columns)
 
     def forget(self, days: float) -> None:
         for segment in self._all():
@@ -134,6 +131,13 @@ class History:
 
     def _all(self) -> list[Segment]:
         return [Segment(about.parent) for about in sorted(self.folder.glob(f"[!.]*/{ABOUT}"))]
+
+
+def of_stories(posts: pa.Table, stories: Collection[str] | None) -> pa.Table:
+    """None stands for all."""
+    return (
+        posts if stories is None else posts.filter(pc.is_in(posts["story"], pa.array(stories, pa.string())))
+    )
 
 
 def delete(segment: Path) -> None:

@@ -1,0 +1,1 @@
+"""A team's figures, from its scored files and its decisions."""
