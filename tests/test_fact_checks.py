@@ -165,6 +165,14 @@ def test_a_published_check_says_who_rated_it_and_when(tmp_path):
     assert [post.check for post in checked(tmp_path / "checks.json", [markup, api])] == [expected] * 2
 
 
+def test_a_table_is_read_as_people_type_it(tmp_path):
+    table = "text,label,date\nOne,Fake.,03/04/2027\nTwo,ｆａｋｅ,21/04/2027\nThree,Tre\u0300s,\n"
+    path = write(tmp_path / "checks.csv", table.encode())
+    posts = list(read_checked(path, ReadOptions(labels=LabelValues(real=("très",)))).posts())
+    assert [post.label for post in posts] == ["fake", "fake", "real"]
+    assert posts[0].check.date.month == 4
+
+
 def test_a_table_tells_a_teams_own_labels_from_published_ratings(tmp_path):
     table = f"""id,label,text,url,link,pdq,date,publisher,title,rating
 a,fake,Ours,,https://example.com/a https://example.com/b,,03/04/2027,,,

@@ -338,6 +338,25 @@ def test_a_reach_or_a_time_that_is_not_understood_is_counted(score, tmp_path):
     assert record_of(tmp_path / "out.parquet")["values_unread"] == {"views": 1, "at": 1}
 
 
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        (["21/04/2027 08:30"], "2027-04-03"),
+        (["3/21/2027 8:30 AM"], "2027-03-04"),
+        (["05/04/2027"] * 100 + ["13/04/2027"], "2027-04-03"),
+        (["21/04/2027", "4/21/2027"], None),
+        (["05/04/2027", "99/99/2027", "2027-04-21", "21.04.2027"], None),
+    ],
+)
+def test_a_columns_other_dates_show_whether_the_day_comes_first(score, tmp_path, others, expected):
+    lines = ["text,time", *(f"{SHUT},{spelt}" for spelt in ("03/04/2027", *others))]
+    path = write(tmp_path / "p.csv", "\n".join(lines).encode())
+    first = posts_in(path)[0].time
+    assert (first and first.date().isoformat()) == expected
+    score(path, "--no-stories")
+    assert bool(record_of(tmp_path / "out.parquet")["values_unread"]) == (expected is None)
+
+
 def test_a_service_message_is_skipped_and_never_queued(score, tmp_path):
     rows = score(export(tmp_path, "telegram"), "--audit-share", 1)
     assert [rows[-1][name] for name in ("status", "error", "needs_review")] == ["skipped", None, False]

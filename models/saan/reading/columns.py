@@ -1,7 +1,7 @@
 """The roles that a file's columns play, and the post that a row's values make."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from more_itertools import always_iterable
@@ -49,11 +49,13 @@ class Roles:
     # The columns, or dotted names, of each role.
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     platform: str | None = None
+    # For `time` and `date`: whether 03/04/2027 is in April, where the column's other dates show that.
+    day_first: Mapping[str, bool | None] = field(default_factory=dict)
 
     def only(self, *roles: str) -> "Roles":
         names = {role: found for role, found in self.names.items() if role in roles}
         needs_platform = any(role not in names for role in roles)
-        return Roles(names, self.platform if needs_platform else None)
+        return replace(self, names=names, platform=self.platform if needs_platform else None)
 
     def columns(self, available: Collection[str]) -> list[str]:
         """Those of a file's columns that these roles read."""
@@ -91,8 +93,10 @@ class Roles:
             error=error,
             links=links,
             pdq=as_strings(values.get("pdq")),
-            check=_NO_CHECK if values.keys().isdisjoint(_CHECK_ROLES) else _check(values),
-            time=as_time(values.get("time")),
+            check=_NO_CHECK
+            if values.keys().isdisjoint(_CHECK_ROLES)
+            else _check(values, self.day_first.get("date")),
+            time=as_time(values.get("time"), day_first=self.day_first.get("time")),
         )
 
     def _text(self, row: Mapping[str, Any]) -> str | None:
@@ -100,9 +104,9 @@ class Roles:
         return texts[0] if len(texts) == 1 else "\n".join(filter(None, texts)) or None
 
 
-def _check(values: Mapping[str, Any]) -> Check:
+def _check(values: Mapping[str, Any], day_first: bool | None) -> Check:
     return Check(
-        date=as_time(values.get("date"), LAST_SECOND),
+        date=as_time(values.get("date"), LAST_SECOND, day_first),
         publisher=as_stripped(values.get("publisher")),
         title=as_stripped(values.get("title")),
         rating=as_stripped(values.get("rating")),

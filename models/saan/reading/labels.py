@@ -1,5 +1,6 @@
 """Which of a file's labels mean fake."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 
 from saan.errors import SaanError
@@ -45,5 +46,5 @@ def meanings_of(labels: Iterable[str | None], told: LabelValues, source: str) ->
 
 
 def plain_label(label: str | None) -> str:
-    text = (label or "").strip().casefold().removesuffix(".0")
+    text = unicodedata.normalize("NFKC", label or "").strip().casefold().removesuffix(".0").removesuffix(".")
     return text[:1] + "".join(character for character in text[1:] if character not in " _-")

@@ -119,7 +119,8 @@ class PostFile:
 
     def unread_values(self) -> Counter[str]:
         """By column, how many cells should hold a reach or a time, and hold something else."""
-        roles = Roles({role: names for role in ("reach", "time") if (names := self.roles.names.get(role))})
+        named = {role: names for role in ("reach", "time") if (names := self.roles.names.get(role))}
+        roles = Roles(named, day_first=self.roles.day_first)
         unread = Counter[str]()
         for row in self._values(roles) if roles.names else ():
             if not isinstance(row, RowError):

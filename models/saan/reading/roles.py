@@ -12,6 +12,7 @@ from saan.reading.columns import ROLES, Columns, Roles
 from saan.reading.fields import dotted_types, top_column, value_at
 from saan.reading.formats.json_values import from_json_text
 from saan.reading.platforms.catalogue import PLATFORMS, platform_of
+from saan.reading.times import is_day_first
 
 # Gives the rows, with at least these columns.
 ReadRows = Callable[[Sequence[str]], Iterator[dict[str, Any] | RowError]]
@@ -80,11 +81,22 @@ def find_roles(
             found["label"] = found["rating"]
         elif "pdq" not in found or "text" in found:  # A list of hashes needs none.
             raise _missing("label", "label", names, source)
+    day_first = {
+        role: is_day_first(_values(found[role][0], schema.names, read))
+        for role in ("time", "date")
+        if found.get(role)
+    }
     if platform:
         _check_platform(platform, found, names, source)
-        return Roles(found, platform)
+        return Roles(found, platform, day_first)
     _check_nothing_is_missed(found, schema.names, names, read, source)
-    return Roles({role: columns for role, columns in found.items() if columns})
+    return Roles({role: columns for role, columns in found.items() if columns}, day_first=day_first)
+
+
+def _values(name: str, columns: list[str], read: ReadRows) -> Iterator[Any]:
+    """A column that a folder's name gives has no values here."""
+    rows = read([top]) if (top := top_column(name, columns)) else ()
+    return (value_at(row, name) for row in rows if not isinstance(row, RowError))
 
 
 def _roles_for(purpose: Purpose) -> list[str]:
@@ -142,11 +154,10 @@ def _match(wanted: str | None, names: Sequence[str], role: str, source: str) -> 
 
 def _is_within_a_value(name: str, types: dict[str, pa.DataType], columns: list[str], read: ReadRows) -> bool:
     """Whether it names a field of a map or of JSON text, or of something that is always empty here."""
-    parent, top = top_column(name, types), top_column(name, columns)
-    if parent is None or top is None:
+    parent = top_column(name, types)
+    if parent is None or top_column(name, columns) is None:
         return False
-    rows = (row for row in read([top]) if not isinstance(row, RowError))
-    return pa.types.is_null(types[parent]) or any(value_at(row, name) is not None for row in rows)
+    return pa.types.is_null(types[parent]) or any(value is not None for value in _values(name, columns, read))
 
 
 def _may_hold_pictures(names: Sequence[str], fact_check_url: str | None, read: ReadRows) -> str | None:
