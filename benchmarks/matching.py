@@ -64,9 +64,9 @@ def main(data: Path, edited: int, keep: Path | None) -> None:
         for kind, originals in {"photos": photos[:edited], "screenshots": known_shots[:21]}.items():
             copies = [jpeg(edit(opened(p), draw)) for edit in EDITS.values() for p in originals]
             found = scan(kind, copies).reshape(len(EDITS), -1)
-            own = np.array([str(known.index(picture)) for picture in originals])
+            right_entries = np.array([str(known.index(picture)) for picture in originals])
             print_row(f"{len(originals)} {kind}: matched", *found.astype(bool).mean(1))
-            print_row("to their own entry", *(found == own).mean(1))
+            print_row("to their own entry", *(found == right_entries).mean(1))
 
         tables = [ordinary / f"{name}-test.parquet" for name in ("tweets", "memes", "reddit")]
         unrelated = {

@@ -19,8 +19,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_sessionfinish(session):
+    """CI has all that the tests need, so a skip there is a lost test. Only its processor may vary."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    lost = [report.nodeid for report in skipped if "AVX2" not in report.longrepr[2]]
+    if lost and os.environ.get("SAAN_TEST_NO_SKIPS"):
+        reporter.write_line(f"\nSAAN_TEST_NO_SKIPS is set, and these were skipped: {lost}", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
+def separate_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SAAN_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield

@@ -1,6 +1,7 @@
 """Known claims."""
 
 import csv
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -186,16 +187,35 @@ def test_the_inverted_index_equals_comparing_every_row(tmp_path_factory, rows, q
         assert list(document_frequencies([shard, shard], np.uint32(query))) == holding
 
 
-@settings(max_examples=20)
-@given(st.lists(st.text(), min_size=2, max_size=12), st.text())
-def test_any_texts_are_found_across_shards_with_scores_between_0_and_1(tmp_path_factory, known, text):
-    embeddings = unit(np.random.default_rng(0).normal(size=(len(known), 8)).astype(np.float32))
+def scores_in_two_shards(folder, known, text, embedding_of, **chances):
+    """Of the text against each known one. Embeddings are unrelated, but the text shares one."""
+    embeddings = unit(np.random.default_rng(0).normal(size=(len(known) + 1, 384)).astype(np.float32))
     claims = list(map(Statement, embeddings, map(terms, known)))
     shards = [
-        write_shard(tmp_path_factory.mktemp("shard"), rows, shard_arrays([claims[row] for row in rows]))
+        write_shard(folder.mktemp("shard"), rows, shard_arrays([claims[row] for row in rows]))
         for rows in np.array_split(np.arange(len(claims)), 2)
     ]
-    post = Statement(embeddings[0], terms(text))
+    post = Statement(embeddings[embedding_of], terms(text))
     assert sorted(shortlists([post], shards)[0]) == list(range(len(claims)))
-    scores = probabilities(evidence(Reading(post, embeddings[:1], 0.7), claims, shards), len(claims))
-    assert all(0 <= score < 1 for score in scores)
+    found = evidence(Reading(post, post.embedding[None], 0.7), claims, shards)
+    return probabilities(found, **{"claims": len(claims)} | chances)
+
+
+@settings(max_examples=20)
+@given(st.lists(st.text(), min_size=2, max_size=12), st.text())
+def test_any_texts_are_found_across_shards_and_get_a_score(tmp_path_factory, known, text):
+    assert np.isfinite(scores_in_two_shards(tmp_path_factory, known, text, embedding_of=0)).all()
+
+
+@settings(max_examples=10)
+@given(st.permutations([row["post"] for row in benchmark_table("harmless")]))
+def test_a_repeated_claim_scores_near_1_and_the_others_near_0(tmp_path_factory, sentences):
+    known, unrelated = sentences[:8], sentences[8]
+    scores = partial(scores_in_two_shards, tmp_path_factory, known)
+    repeated, *others = scores(f"{known[0]} 2024", embedding_of=0)
+    assert 0.9 < repeated < 1
+    assert 0 < max(others) < 0.1
+    alone = scores(unrelated, embedding_of=-1)
+    assert alone.max() < 0.1
+    assert (scores(unrelated, embedding_of=-1, claims=1_000_000) < alone).all()
+    assert (scores(unrelated, embedding_of=-1, passages=5) < alone).all()

@@ -47,7 +47,8 @@ def posts_of(location):
 
 def test_originals_are_preferred_and_copies_outlast_the_input(decision, tmp_path):
     night = write(
-        tmp_path / "night.parquet", [{"image": own} for own in (ORIGINALS[:2], ORIGINALS[:1], ORIGINALS[2:])]
+        tmp_path / "night.parquet",
+        [{"image": pictures} for pictures in (ORIGINALS[:2], ORIGINALS[:1], ORIGINALS[2:])],
     )
     lines = [
         decision(0, pictures=[embedded(0), embedded(1)]),

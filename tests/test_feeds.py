@@ -83,7 +83,7 @@ def test_any_nights_decisions_move_their_posts_and_keep_the_rest(
         "-o",
         mine := tmp_path / "mine",
     )
-    before, after = (score(rows, "--model", own)[0]["p_fake"] for own in (feed_model, mine))
+    before, after = (score(rows, "--model", folder)[0]["p_fake"] for folder in (feed_model, mine))
     assert after < before if reals else after > before
     assert load_model(mine).calibration() == load_model(feed_model).calibration()
     assert evaluate(mine, UNSEEN)["auc"] >= 0.95

@@ -381,10 +381,10 @@ def test_files_with_kindred_types_get_one_type(score, tmp_path):
         },
     ]
     rows = [{"text": "a", "tags": ["t"], "at": time, "user": {"n": 1}} for time in times]
-    for number, (row, own) in enumerate(zip(rows, kinds, strict=True)):
+    for number, (row, types) in enumerate(zip(rows, kinds, strict=True)):
         write(
             tmp_path / f"in/{number}.parquet",
-            pa.Table.from_pylist([row], pa.schema({"text": pa.string()} | own)),
+            pa.Table.from_pylist([row], pa.schema({"text": pa.string()} | types)),
         )
     assert [{name: row[name] for name in rows[0]} for row in score(tmp_path / "in")] == rows
 

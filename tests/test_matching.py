@@ -91,8 +91,8 @@ def test_a_group_shares_every_picture(score):
 
 def test_screenshots_of_one_layout_are_different_pictures(add, score, tmp_path):
     shots = {name: [draw(words, random.Random(0)) for words in NOTICES] for name, draw in LAYOUTS.items()}
-    add([{"id": name, "image": jpeg(own[0]), "label": "fake"} for name, own in shots.items()])
-    pictures = [jpeg(ImageOps.scale(shot, 0.7), 60) for own in shots.values() for shot in own]
+    add([{"id": name, "image": jpeg(of_layout[0]), "label": "fake"} for name, of_layout in shots.items()])
+    pictures = [jpeg(ImageOps.scale(shot, 0.7), 60) for of_layout in shots.values() for shot in of_layout]
     rows = score([{"text": "Look at this", "image": p} for p in pictures], "--bank", tmp_path / "bank")
     assert column(rows, "match_id") == [match for name in shots for match in (name, None, None)]
     assert len(set(column(rows, "repost_group"))) == len(rows)

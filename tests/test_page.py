@@ -264,7 +264,7 @@ def test_pictures_keep_their_shape_and_open_large_beside_the_known_one(visit, mo
     tab = visit(page_of(scored, "--bank", tmp_path / "bank", "--explain", 1))
 
     def boxes(selector):
-        return [own.bounding_box() for own in tab.page.locator(selector).all()]
+        return [element.bounding_box() for element in tab.page.locator(selector).all()]
 
     shapes = [box["width"] / box["height"] for box in boxes(".current .pictures img")]
     assert shapes == pytest.approx([width / height for width, height in sizes], rel=0.02)
@@ -275,9 +275,9 @@ def test_pictures_keep_their_shape_and_open_large_beside_the_known_one(visit, mo
     ]
     tab.press("wp")
     assert tab.page.locator(".cells span").count() == 9
-    own, theirs, *others = boxes("#viewer img")
-    assert (own["y"], len(others), tab.page.locator("#viewer .cells").count()) == (theirs["y"], 2, 0)
-    assert min(own["width"], theirs["width"]) > 500
+    posted, theirs, *others = boxes("#viewer img")
+    assert (posted["y"], len(others), tab.page.locator("#viewer .cells").count()) == (theirs["y"], 2, 0)
+    assert min(posted["width"], theirs["width"]) > 500
     assert "Picture 3 of 3" in tab.text("figcaption")
     tab.press("f")
     assert [(d["id"], len(d["pictures"])) for d in tab.save()] == [("0", 3)]

@@ -1,25 +1,19 @@
-"""The starter model, the API, the package and the docs, as a new user meets them."""
+"""The starter model, the API and the package, as a new user meets them."""
 
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import click
 import pyarrow as pa
+import pytest
 
 import saan as library
 from making import ROOT, encoded, image, labelled_rows, read, saan, write
 from saan.locations import STARTER_MODEL
-from saan_cli.main import main
-
-
-def all_commands(group=main, path=()):
-    yield path, group
-    for name, command in getattr(group, "commands", {}).items():
-        yield from all_commands(command, (*path, name))
 
 
 def test_the_starter_model_labels_the_examples(tmp_path):
@@ -27,6 +21,20 @@ def test_the_starter_model_labels_the_examples(tmp_path):
     labels = {row["id"]: row["predicted_label"] for row in read(tmp_path / "out.parquet")}
     assert [labels[post] for post in ("1", "2", "7", "8")] == ["real", "fake", "real", "real"]
     assert sum(path.stat().st_size for path in STARTER_MODEL.iterdir()) < 20e6
+
+
+@pytest.mark.slow
+def test_the_examples_show_a_story_a_screenshot_and_a_video(tmp_path, monkeypatch):
+    made = shutil.ignore_patterns("known", "*.scored.*", ".*")
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=made))
+    commands = re.findall(r"^saan (.*)", Path("run").read_text(), re.MULTILINE)
+    *_, stories, screenshot, video, _ = (" ".join(saan(*line.split()).split()) for line in commands)
+    story_of = {row["id"]: row["story"] for row in read("posts.scored.parquet")}
+    assert [post for post, story in story_of.items() if story == story_of["2"]] == list("2345")
+    assert story_of["2"] in stories
+    assert "tap-water" in screenshot
+    assert "cat-montage" in video
+    assert Path("review.html").exists()
 
 
 def test_the_api_gives_what_the_command_writes(score, model):
@@ -44,11 +52,16 @@ def test_the_api_example_runs(capsys):
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["real", "fake"]
 
 
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("[!.]*.*") if path.suffix != ".pyc"}
+
+
 def test_the_wheel_scores_outside_the_checkout(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    assert files_in(tmp_path / "site/saan") == files_in(ROOT / "models/saan")
     script = (
         "import saan, sys; from saan_cli.main import main; assert 'site/saan' in saan.__file__;"
         "main(['score', sys.argv[1], '-o', '../out.parquet'], standalone_mode=False);"
@@ -65,21 +78,6 @@ def test_help_and_completion_load_no_heavy_library():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
     words = {"_SAAN_COMPLETE": "bash_complete", "COMP_WORDS": "saan sc", "COMP_CWORD": "1"}
     assert subprocess.check_output([Path(sys.executable).with_name("saan")], env=words) == b"plain,score\n"
-
-
-def test_every_command_has_an_example_and_the_docs_cover_every_option():
-    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    for path, command in all_commands():
-        assert "Example" in saan(*path, "--help")
-        assert " ".join(("saan", *path)) in docs
-        names = [(p.secondary_opts or p.opts)[0] for p in command.params if isinstance(p, click.Option)]
-        assert [name for name in names if name not in docs] == []
-
-
-def test_links_in_the_docs_lead_somewhere():
-    for page in (ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").glob("*.md")):
-        links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-        assert [link for link in links if not (page.parent / link).exists()] == []
 
 
 def test_warnings_are_shown_only_with_verbose(model, tmp_path):

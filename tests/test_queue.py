@@ -23,8 +23,10 @@ def queue(model):
     def run(results, **options):
         journal = Journal(sqlite3.connect(":memory:"))
         [file] = journal.begin(["posts"])
-        usual = [{"status": "text_only", "claim": str(row).encode()} | own for row, own in enumerate(results)]
-        journal.add(Result(file, row, **own) for row, own in enumerate(usual))
+        usual = [
+            {"status": "text_only", "claim": str(row).encode()} | fields for row, fields in enumerate(results)
+        ]
+        journal.add(Result(file, row, **fields) for row, fields in enumerate(usual))
         chosen = ScoreOptions(**{"audit_share": 0} | options)
         return list(ReviewQueue(journal, load_model(model), chosen, Past(0)).rows(file))
 
@@ -128,7 +130,7 @@ def test_a_column_can_stand_for_reach(score):
 def test_a_post_is_scored_by_its_most_suspect_picture(score):
     fake, real = png(1, red=250), png(2, red=5)
     lists = [[real], [fake], [real, fake], [b"junk", fake], [b"junk"] * 2, [real] * 10 + [fake]]
-    rows = score([{"text": "a", "image": own} for own in lists])
+    rows = score([{"text": "a", "image": pictures} for pictures in lists])
     assert (
         rows[0]["p_fake"] == rows[5]["p_fake"] < rows[1]["p_fake"] == rows[2]["p_fake"] == rows[3]["p_fake"]
     )

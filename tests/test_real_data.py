@@ -67,7 +67,7 @@ def test_todays_recipe_trains_a_good_model(data, tmp_path):
     by_picture = map_reduce(
         load_dataset("twitter", data / "twitter").train.posts(), lambda post: post.pictures
     )
-    posts = [post for own in by_picture.values() for post in own[:: len(own) // 3 + 1]]
+    posts = [post for reposts in by_picture.values() for post in reposts[:: len(reposts) // 3 + 1]]
     rows = [{"text": p.text, "image": p.pictures[0], "label": p.label, "event": p.event} for p in posts]
     saan("train", write(tmp_path / "train.jsonl", rows), "--max-epochs", 1, "-o", tmp_path / "model")
     figures = on_twitter(data, tmp_path, "--model", tmp_path / "model")

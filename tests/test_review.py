@@ -36,7 +36,7 @@ def test_removing_the_parts_shown_moves_the_score_most():
     cells = sorted(range(9), key=found.regions.__getitem__)
     parts = split_post(CLAIM, picture)
     removed = [(words[-3:], []), (words[:3], []), ([], cells[-3:]), ([], cells[:3])]
-    posts = [Post(parts.text_without(spans), parts.pictures_without(own)) for spans, own in removed]
+    posts = [Post(parts.text_without(spans), parts.pictures_without(cells)) for spans, cells in removed]
     scores = [score.p_fake for score in scores_of(scorer, posts)]
     assert scores[0] < scores[1]
     assert scores[2] < scores[3]
@@ -188,7 +188,7 @@ def test_ids_and_texts_are_read_back_as_they_were_scored(model, tmp_path, name, 
     scored = scan.Scan(tmp_path / "p.scored.parquet")
     (post,) = scored.at_row(1)
     assert post.text == "two\nlines"
-    assert [own.row for own in scored.with_id("007")] == ([1] if "007" in str(content) else [])
+    assert [post.row for post in scored.with_id("007")] == ([1] if "007" in str(content) else [])
 
 
 def test_a_picture_that_needs_mending_is_copied_too():

@@ -11,7 +11,7 @@ CLAIM = "Whale stuck in the harbour lock"
 
 
 def bold(text):
-    return "".join(chr(0x1D5EE + ord(c) - ord("a")) if c.islower() else c for c in text)
+    return "".join(chr(0x1D5EE + ord(c) - ord("a")) if "a" <= c <= "z" else c for c in text)
 
 
 @pytest.mark.parametrize(
@@ -69,13 +69,27 @@ def test_claims_about_different_users_differ_but_models_read_no_name(form):
     assert clean_text(first) == clean_text(second)
 
 
+WORDS = st.from_regex(r"[a-z]{2,8}|[0-9]{1,3}|大桥|вода|café", fullmatch=True)
+DISGUISES = st.sampled_from([str, bold, "\u200b".join, "<b>{}</b>".format, "<p>{}</p>".format])
+CLUTTER = st.sampled_from(["", "\n", " \t", "RT @a_b:", "@ann@social.example", "https://t.co/x?a=1", "<br>"])
+
+
+@given(st.lists(st.tuples(WORDS, DISGUISES, CLUTTER), min_size=1))
+def test_cleaning_leaves_exactly_the_words_of_a_post(parts):
+    post = " ".join(f"{disguise(word)} {clutter}" for word, disguise, clutter in parts)
+    assert clean_text(post) == " ".join(word for word, _, _ in parts)
+
+
 @given(
-    st.lists(st.sampled_from(["<p>", "</a>", "<a x='", "<![", "&#", "@", " ", "中"]) | st.text(max_size=4))
+    st.lists(
+        st.sampled_from(["<p>", "</a>", "<a x='", "<![", "&#", "@", " ", "中", "\ud83d"])
+        | st.text(max_size=4)
+    )
 )
-def test_any_text_is_cleaned_and_has_a_claim(pieces):
-    text = "".join(pieces)
-    assert clean_text(text).encode() == " ".join(clean_text(text).split()).encode()
-    assert len(claim_of(text)) == len(claim_key(""))
+def test_no_broken_text_hides_the_words_before_it_or_cannot_be_stored(pieces):
+    text = f"{CLAIM}. {''.join(pieces)}"
+    assert clean_text(text).encode().startswith(CLAIM.encode())
+    assert claim_of(text) != claim_of(text.replace("Whale", "Shark"))
 
 
 @pytest.mark.parametrize(

@@ -76,13 +76,22 @@ def test_gradients_reach_all_the_intended_parts_and_no_others(tiny_encoders, pre
     config = tiny(preset, tiny_encoders)
     examples, encoder = encode(labelled_rows(96), config)
     posts, trainee = examples.posts, Trainee(config, channels_of(encoder.wanted), encoder.runtime.hardware)
+    frozen = [weight for output in encoder.wanted.values() for weight in output.encoder.network.parameters()]
+    pretrained = [weight.detach().clone() for weight in frozen]
+    assert frozen
+    # Else every feature would keep its encoder's whole graph in memory.
+    assert not any(values.requires_grad for post in posts for values in post.text.features.values())
+    assert not any(values.requires_grad for post in posts for values in post.picture.features.values())
     optimiser = make_optimiser(trainee, config.training)
     train_epoch(trainee, optimiser, posts, np.ones(len(posts)), 0, config.training, lambda _: None)
     assert [name for name, p in trainee.named_parameters() if p.grad is None or not p.grad.any()] == []
     assert bool(trainee.clip) == (preset == "paper")
     assert any("adapter" in name for name, _ in trainee.named_parameters()) == (preset == "default")
-    frozen = (output.encoder.network for output in encoder.wanted.values())
-    assert all(parameter.grad is None for part in frozen for parameter in part.parameters())
+    assert all(weight.grad is None for weight in frozen)
+    assert all(map(torch.equal, frozen, pretrained))
+    # Trained towers must be copies, or they would change the weights that the next fold starts from.
+    again = Trainee(config, channels_of(encoder.wanted), encoder.runtime.hardware)
+    assert not any(map(torch.equal, trainee.clip.parameters(), again.clip.parameters()))
 
 
 def test_a_step_that_runs_out_of_memory_is_redone_in_parts(tiny_encoders):
@@ -142,7 +151,7 @@ def test_one_shared_picture_or_none_does_not_stop_it_learning_the_text(train, ev
 @pytest.mark.parametrize("part", ABLATIONS)
 def test_each_ablation_trains_and_changes_the_model(train, evaluate, model, part):
     ablated = train(labelled_rows(80), "--without", part)
-    less, whole = (load_model(own).classifier.network.state_dict().keys() for own in (ablated, model))
+    less, whole = (load_model(folder).classifier.network.state_dict().keys() for folder in (ablated, model))
     assert less <= whole
     # The similarity comes from the network, and so shows a change even where the network has no weight.
     assert [(s.p_fake, s.similarity) for s in scores(ablated)] != [
@@ -184,7 +193,7 @@ def test_a_shared_picture_and_the_pictures_of_one_post_stay_in_one_fold(tiny_enc
     plan = make_plan(select_for_training(encode(rows, config)[0], config), None, config.training.but(folds=5))
     assert (len(plan.posts), plan.validated_on) == (71, "5 folds of whole events")
     for split in plan.splits:
-        fitted, held_out = ({plan.posts[row].picture_key for row in own} for own in split)
+        fitted, held_out = ({plan.posts[row].picture_key for row in rows} for rows in split)
         assert not fitted & held_out
 
 

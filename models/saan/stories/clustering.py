@@ -69,8 +69,8 @@ def _seeds(contents: Contents, images: np.ndarray, is_stock: np.ndarray, group_o
     """For each post, its most shown picture; else its wording; else its group. Just one, so none chains."""
     wording_of = contents.wording_of
     seed_of = len(is_stock) + np.where(wording_of >= 0, wording_of, len(contents.wordings) + group_of)
-    showings = np.bincount(images)
-    rising = np.lexsort((images, showings[images]))
+    times_shown = np.bincount(images)
+    rising = np.lexsort((images, times_shown[images]))
     rising = rising[~is_stock[images[rising]]]
     posts, images = contents.showing_posts[rising], images[rising]
     has_image = np.zeros(len(seed_of), bool)

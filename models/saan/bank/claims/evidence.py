@@ -54,11 +54,11 @@ def evidence(reading: Reading, claims: Sequence[Statement], shards: Sequence[Sha
         return _Overlap(totals[0], totals[1:], holds[1:] @ (holds[0] * weights))
 
     is_word = is_stem(terms)
-    rarity = term_weights(document_frequencies(shards, terms), sum(map(len, shards)))
+    idf = term_weights(document_frequencies(shards, terms), sum(map(len, shards)))
     # A term that most of the shortlist holds names the topic, and not the claim.
-    telling = rarity / np.sqrt(np.maximum(votes @ holds[1:], 1))
-    runs, rare_runs, telling_runs = (overlap(weights * ~is_word) for weights in (1.0, rarity, telling))
-    words, rare_words, telling_words = (overlap(weights * is_word) for weights in (1.0, rarity, telling))
+    telling = idf / np.sqrt(np.maximum(votes @ holds[1:], 1))
+    runs, rare_runs, telling_runs = (overlap(weights * ~is_word) for weights in (1.0, idf, telling))
+    words, rare_words, telling_words = (overlap(weights * is_word) for weights in (1.0, idf, telling))
     fit = rare_runs.shared / rare_runs.claim**0.6 / min(rare_runs.text, _LONG_TEXT_WEIGHT) ** 0.4
     shortness = np.clip(np.log(_HEADLINE_RUNS / runs.text), 0, 0.7)
     found = {
