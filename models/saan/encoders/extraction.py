@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from saan.content.picture_text.reader import PictureTextReader
 
 # Raise this with any change to the words read in a given picture, so that cached ones are not used.
-_WORDS_VERSION = 2
+_WORDS_VERSION = 3
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from saan.content.picture_text.finding import find_lines
 from saan.content.picture_text.layout import Line, as_text, paragraphs, total_length
-from saan.content.picture_text.networks import BUNDLED_RECOGNISER, LINE_HEIGHT, Detector, Reading, Recogniser
+from saan.content.picture_text.networks import BUNDLED_RECOGNISER, Detector, Reading, Recogniser, is_wide
 from saan.content.pictures.decoding import decode_within
 
 _DECODED_PIXELS = 2_000_000
@@ -51,7 +51,7 @@ class PictureTextReader:
 def _is_plausible(reading: Reading, line: Line) -> bool:
     """A network passes over the letters that it does not know, and is sure of the few marks that are left."""
     letters = [character for character in reading.text if unicodedata.category(character)[0] in "LMN"]
-    filled = sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in letters)
+    filled = sum(2 if is_wide(letter) else 1 for letter in letters)
     return reading.confidence >= _LEAST_CONFIDENCE and filled >= _FEWEST_LETTERS * line.length
 
 
@@ -69,8 +69,5 @@ def _straightened(pixels: np.ndarray, line: Line) -> np.ndarray:
     upright = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     transform = cv2.getPerspectiveTransform(line.corners, upright)
     strip = cv2.warpPerspective(pixels, transform, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    if height > 1.5 * width:  # Chinese and Japanese may run downwards.
-        strip = cv2.rotate(strip, cv2.ROTATE_90_COUNTERCLOCKWISE)
-    size = (max(round(LINE_HEIGHT * strip.shape[1] / strip.shape[0]), 16), LINE_HEIGHT)
-    shrinks = len(strip) > LINE_HEIGHT
-    return cv2.resize(strip, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+    runs_down = height > 1.5 * width  # As Chinese and Japanese may.
+    return cv2.rotate(strip, cv2.ROTATE_90_COUNTERCLOCKWISE) if runs_down else strip
