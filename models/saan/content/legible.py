@@ -36,7 +36,13 @@ def legible(text: str) -> str:
     text = text.strip(string.whitespace)[:_MAX_MARKUP]
     if _IS_HTML.search(text):
         text = text_of_html(text)
-    text = ftfy.fix_text(text[:_MAX_CHARACTERS], unescape_html=True)
+    return _mended(text[:_MAX_CHARACTERS])
+
+
+# A scan asks for a text's words, its claim and its links, each while the post's chunk is under way.
+@lru_cache(maxsize=2048)
+def _mended(text: str) -> str:
+    text = ftfy.fix_text(text, unescape_html=True)
     return without_lookalikes(_NOT_ASCII.sub(lambda found: _unstyled(found[0]), _UNREAD.sub("", text)))
 
 

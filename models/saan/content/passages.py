@@ -1,6 +1,7 @@
 """A text as claims are matched in it: tidied, and cut into passages that a sentence encoder reads whole."""
 
 import math
+from functools import lru_cache
 
 import regex
 
@@ -18,7 +19,13 @@ _WORD_END = regex.compile(" ")
 
 def tidied(cleaned_text: str) -> str:
     """Its first `MAX_CHARACTERS`, with hashtags spelt out, and without repeats, emoji or shouting."""
-    spelt_out = _HASHTAG.sub(lambda tag: " " + _JOINT.sub(" ", tag[1]), cleaned_text[:MAX_CHARACTERS])
+    return _tidied(cleaned_text[:MAX_CHARACTERS])
+
+
+# The encoder, the bank and the stories each ask for a text while its chunk is under way.
+@lru_cache(maxsize=2048)
+def _tidied(text: str) -> str:
+    spelt_out = _HASHTAG.sub(lambda tag: " " + _JOINT.sub(" ", tag[1]), text)
     said_once = _without_repeats(" ".join(spelt_out.split()))
     calm = _SHOUTING.sub(lambda shout: shout[0].capitalize(), said_once)
     return " ".join(_EMOJI.sub(" ", calm).split())

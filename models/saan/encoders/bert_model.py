@@ -1,6 +1,6 @@
 """The network of BERT, XLM-RoBERTa and DistilBERT, read from a checkpoint in the layout of `transformers`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,15 +93,24 @@ class BertModel(Pretrained):
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         """[batch, tokens] each -> [batch, tokens, width], with zeros after each text."""
         texts = PackedTexts.of(ids, mask, self.hardware.device)
+        return texts.padded(self._through(self._layers, texts))
+
+    def first_tokens(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """The same as `forward(ids, mask)[:, 0]`, but the other tokens skip most of the last layer."""
+        texts = PackedTexts.of(ids, mask, self.hardware.device)
+        *others, last = self._layers
+        tokens, starts = self._through(others, texts), texts.starts()
+        return _after_attention(last, tokens[starts], last.attend(tokens, texts.lengths)[starts])[: len(ids)]
+
+    def _through(self, layers: Sequence[Layer], texts: PackedTexts) -> Tensor:
         tokens = self._words(texts.ids)
         if "token_type" in self._tables:
             tokens = tokens + self._tables["token_type"][0]
         positions = functional.embedding(texts.positions + self._first_position, self._tables["position"])
         tokens = self._first_norm(tokens + positions)
-        for layer in self._layers:
-            tokens = layer.attention_norm(tokens + layer.merge_heads(layer.attend(tokens, texts.lengths)))
-            tokens = layer.feedforward_norm(tokens + layer.feed_forward(tokens))
-        return texts.padded(tokens)
+        for layer in layers:
+            tokens = _after_attention(layer, tokens, layer.attend(tokens, texts.lengths))
+        return tokens
 
 
 class BertClassifier(BertModel):
@@ -120,6 +129,11 @@ class BertClassifier(BertModel):
 def mean_token(tokens: Tensor, mask: Tensor) -> Tensor:
     """What `BertModel` gave for this mask -> [batch, width]"""
     return tokens.sum(1) / mask.sum(1, keepdim=True).to(tokens.device)
+
+
+def _after_attention(layer: Layer, tokens: Tensor, attended: Tensor) -> Tensor:
+    tokens = layer.attention_norm(tokens + layer.merge_heads(attended))
+    return layer.feedforward_norm(tokens + layer.feed_forward(tokens))
 
 
 def _family(settings: Mapping[str, Any]) -> _Names:

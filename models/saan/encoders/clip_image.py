@@ -1,9 +1,10 @@
 """CLIP's picture tower."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import isqrt
+from typing import Self
 
 import numpy as np
 import torch
@@ -27,7 +28,8 @@ class ClipImage(PictureEncoder):
 
     backbone: Backbone
     as_openai: bool = False
-    grid: int = 3
+    # None for no `sequence`.
+    grid: int | None = 3
     # Beside a detector it shares that one's larger decoding.
     decoded_side: int | None = None
     tuned: TunedWeights | None = None
@@ -48,6 +50,9 @@ class ClipImage(PictureEncoder):
     def side(self) -> int:
         return self.decoded_side or self._checkpoint.vision["image_size"]
 
+    def without_sequence(self) -> Self:
+        return self if self.grid is None else replace(self, grid=None)
+
     def build(self) -> nn.Module:
         stored = (
             self.tuned.weights.__getitem__ if self.tuned else under("visual.", self._checkpoint.weights())
@@ -66,6 +71,8 @@ class ClipImage(PictureEncoder):
         """uint8 [side, side, 3] each -> [batch, channels] and [batch, regions, width], on the device."""
         batch = self._normalise(to_device(torch.stack(list(pixels)), self.hardware.device))
         embedding, patches = self.network(batch)
+        if self.grid is None:
+            return {"embedding": embedding}
         patches = nn.functional.layer_norm(patches, patches.shape[-1:])
         maps = patches.mT.unflatten(2, (isqrt(patches.shape[1]), -1))
         boxes = with_whole_picture(grid_boxes(self.grid), 1 + self.grid**2).to(maps.device)

@@ -1,6 +1,7 @@
 """The three text towers that can pair with CLIP's picture tower. Each gives `embedding` and `sequence`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import torch
 from tokenizers import BertWordPieceTokenizer, Tokenizer
@@ -22,6 +23,13 @@ _DENSE = "2_Dense/model.safetensors"
 class ClipText(TextEncoder):
     backbone: Backbone
     tuned: TunedWeights | None = None
+    gives_sequence: bool = field(default=True, kw_only=True)
+
+    def without_sequence(self) -> Self:
+        return replace(self, gives_sequence=False) if self.gives_sequence else self
+
+    def _kept(self, outputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        return outputs if self.gives_sequence else {"embedding": outputs["embedding"]}
 
     def _tuned_model(self) -> StoredWeights | None:
         return under("model.", self.tuned.weights.__getitem__) if self.tuned else None

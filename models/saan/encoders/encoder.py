@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from more_itertools import constrained_batches
@@ -48,6 +48,10 @@ class Encoder(ABC):
 
         No tensor is a view of the batch, which one remembered item would then keep alive.
         """
+
+    def without_sequence(self) -> Self:
+        """The same encoder for callers of whom none wants its `sequence`, which it may then leave out."""
+        return self
 
     def load(self) -> Any:
         return self.network
@@ -98,8 +102,12 @@ class TextEncoder(Encoder):
         most_tokens = self.hardware.batch_size * _TOKENS_FOR_A_PICTURE
         for rows in constrained_batches(by_length, most_tokens, get_len=lengths.__getitem__, strict=False):
             padded, mask = pad([ids[row] for row in rows], torch.device("cpu"))
-            encoded.update(zip(rows, unbatched(self.network(padded, mask), mask), strict=True))
+            outputs = self._kept(self.network(padded, mask))
+            encoded.update(zip(rows, unbatched(outputs, mask), strict=True))
         return [encoded[row] for row in range(len(ids))]
+
+    def _kept(self, outputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        return outputs
 
 
 class Output(NamedTuple):
@@ -111,6 +119,14 @@ class Output(NamedTuple):
     @property
     def width(self) -> int:
         return self.encoder.widths[self.name]
+
+
+def without_unwanted_sequences(wanted: Mapping[str, Output]) -> dict[str, Output]:
+    """Sequences are a hundred times the size of embeddings, and would fill the caches."""
+    in_full = {encoder for encoder, name in wanted.values() if name == "sequence"}
+    encoders = {encoder for encoder, _ in wanted.values()}
+    lighter = {encoder: encoder.without_sequence() for encoder in encoders - in_full}
+    return {key: Output(lighter.get(encoder, encoder), name) for key, (encoder, name) in wanted.items()}
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from saan.content.video.containers import looks_like_video
 from saan.encoders.assembly import Outputs, assemble, words_in
 from saan.encoders.cache import FeatureCache
 from saan.encoders.distinct import DistinctInputs, Known, Unseen
-from saan.encoders.encoder import Encoder, Output, PictureEncoder, TextEncoder
+from saan.encoders.encoder import Encoder, Output, PictureEncoder, TextEncoder, without_unwanted_sequences
 from saan.encoders.extraction import Extraction, Extractor
 from saan.encoders.features import Encoded, EncodedPost
 from saan.encoders.picture_reading import PictureFile, PictureReader, Views
@@ -55,7 +55,7 @@ class PostEncoder:
     def __init__(
         self, wanted: Mapping[str, Output], runtime: Runtime, extraction: Extraction | None = None
     ) -> None:
-        self.wanted, self.runtime, self.timer = wanted, runtime, StageTimer()
+        self.wanted, self.runtime, self.timer = without_unwanted_sequences(wanted), runtime, StageTimer()
         self._extraction = extraction or Extraction()
         hardware = runtime.hardware
         _keep_freed_memory()
@@ -69,7 +69,7 @@ class PostEncoder:
         self.extractor = Extractor(self._extraction, remembered, hardware.cores, self.timer)
         self.distinct = {
             encoder: DistinctInputs(encoder, remembered, pool, self.timer)
-            for encoder in dict.fromkeys(output.encoder for output in wanted.values())
+            for encoder in dict.fromkeys(output.encoder for output in self.wanted.values())
         }
         self._pictures = PictureReader(self.distinct, self.extractor, runtime.access, workers, self.timer)
 

@@ -68,7 +68,7 @@ def sentence_encoder(hardware: Hardware) -> SentenceEncoder:
 class _FirstToken(TextNetwork):
     def forward(self, ids: Tensor, mask: Tensor) -> dict[str, Tensor]:
         unknown = (ids == _UNKNOWN_TOKEN).sum(1, keepdim=True) / mask.sum(1, keepdim=True)
-        return {"embedding": normalize(self.model(ids, mask)[:, 0]), "unknown": unknown}
+        return {"embedding": normalize(self.model.first_tokens(ids, mask)), "unknown": unknown}
 
 
 def _whitened(encoded: Sequence[Features]) -> Features:

@@ -23,6 +23,7 @@ from saan.int8 import Int8Linear
 
 # oneDNN compiles a kernel for each number of rows that it meets.
 _TOKEN_STEP = 16
+_TEXT_STEP = 8
 _MAX_QUANTISING_THREADS = 4
 _naming = threading.Lock()
 
@@ -67,7 +68,7 @@ class Layer:
 
     def attend(self, tokens: Tensor, lengths: Sequence[int], *, causal: bool = False) -> Tensor:
         """Each sequence attends to itself, and neighbours of one length do so in one call."""
-        runs = [(len(list(run)), length) for length, run in groupby(lengths)]
+        runs = [(len(list(run)), length) for length, run in groupby(lengths) if length]
         projected = self.query_key_value(tokens).split([count * length for count, length in runs])
         parts = []
         for (count, length), run in zip(runs, projected, strict=True):
@@ -92,10 +93,15 @@ class PackedTexts:
     def of(cls, ids: Tensor, mask: Tensor, device: torch.device) -> Self:
         """From [batch, tokens] ids that are padded at the end, and their mask."""
         ids, mask = ids.cpu(), mask.cpu()
-        filler = _TOKEN_STEP - int(mask.sum()) % _TOKEN_STEP
+        filler = -int(mask.sum()) % _TOKEN_STEP
         positions = torch.arange(mask.shape[1]).expand_as(mask)
         ids, positions = (to_device(functional.pad(v[mask], (0, filler)), device) for v in (ids, positions))
         return cls(ids, positions, [*mask.sum(1).tolist(), filler])
+
+    def starts(self) -> Tensor:
+        """Where each text's first token lies. Filler follows, as for the tokens."""
+        starts = torch.tensor([0, *self.lengths[:-2]]).cumsum(0)
+        return to_device(functional.pad(starts, (0, -len(starts) % _TEXT_STEP)), self.ids.device)
 
     def padded(self, tokens: Tensor) -> Tensor:
         """[tokens, width] -> [batch, the most tokens of a text, width], with zeros after each text."""
