@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -14,6 +15,27 @@ import numpy as np
 import pyarrow.parquet as pq
 
 SAAN = str(Path(sys.executable).with_name("saan"))
+# For Linux. getrusage would count the parent's memory too.
+_WATCHED_SAAN = """
+import threading, time
+from saan_cli.main import main
+
+peaks = []
+
+def note_peak():
+    with open("/proc/self/status") as status:
+        peaks.extend(line for line in status if line.startswith("VmHWM"))
+
+def watch():
+    while True:
+        time.sleep(1)
+        note_peak()
+
+threading.Thread(target=watch, daemon=True).start()
+main(standalone_mode=False)
+note_peak()
+print(*peaks)
+"""
 
 
 @dataclass(frozen=True)
@@ -38,13 +60,15 @@ def cpu_seconds_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def run_for_peaks(*arguments: object, **environment: object) -> tuple[Run, list[float]]:
+    """Runs saan, with its process's peak GiB after each second and at its end."""
+    done = run(sys.executable, "-P", "-c", _WATCHED_SAAN, *arguments, **environment)
+    return done, [int(kib) / 2**20 for kib in re.findall(r"VmHWM:\s*(\d+)", done.printed)]
+
+
 def run_for_peak(*arguments: object, **environment: object) -> tuple[Run, float]:
-    """Runs saan, and finds its own process's peak GiB, on Linux. getrusage would count its parent's too."""
-    script = (
-        "import saan_cli.main as m; m.main(standalone_mode=False); print(open('/proc/self/status').read())"
-    )
-    done = run(sys.executable, "-c", script, *arguments, **environment)
-    return done, int(done.printed.partition("VmHWM:")[2].split()[0]) / 2**20
+    done, peaks = run_for_peaks(*arguments, **environment)
+    return done, peaks[-1]
 
 
 def score(posts: Path, *options: object, **environment: object) -> tuple[Run, dict[str, Any]]:

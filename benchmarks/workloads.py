@@ -18,6 +18,8 @@ from saan.datasets.loading import load_dataset
 Row = dict[str, str | bytes | None]
 
 _MADE_UP_PICTURES = 200
+_KNOWN_CLAIMS = 10_000
+_KNOWN_PICTURES = 2_000
 
 
 def write(rows: Iterable[Row], path: Path) -> Path:
@@ -79,3 +81,24 @@ def made_up_posts(count: int) -> Iterator[Row]:
     for number, picture in enumerate(islice(pictures, count)):
         text = " ".join(draw.choice(words, draw.integers(8, 40)))
         yield {"text": text, "image": picture + str(number).encode()}
+
+
+def rows_of(path: Path, *columns: str) -> list[Row]:
+    return pq.read_table(path, columns=list(columns)).to_pylist()
+
+
+def known_fakes(data: Path) -> list[Row]:
+    """For a bank: Snopes' claims, the Twitter sets' pictures, and other tweets' pictures to fill it."""
+    others = [row["image"] for row in rows_of(data / "ordinary/tweets-train.parquet", "image")]
+    pictures = [*twitter_pictures(data), *others][:_KNOWN_PICTURES]
+    claims = rows_of(data / "claims/claims.parquet", "text")[:_KNOWN_CLAIMS]
+    rows = [*claims, *({"image": picture} for picture in pictures)]
+    return [{"text": None, "image": None, "label": "fake"} | row for row in rows]
+
+
+def many_tweets(data: Path, count: int) -> list[Row]:
+    """Ordinary tweets with pictures at full size, each of which comes again with other bytes."""
+    tweets = rows_of(data / "ordinary/tweets-test.parquet", "text", "image")
+    texts = [row["text"] for row in (*tweets, *rows_of(data / "ordinary/tweets-train.parquet", "text"))]
+    pairs = enumerate(islice(zip(cycle(texts), cycle(tweets)), count))
+    return [{"text": f"{text} {n}", "image": tweet["image"] + str(n).encode()} for n, (text, tweet) in pairs]
