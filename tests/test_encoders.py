@@ -300,3 +300,15 @@ def test_batches_shrink_when_memory_runs_out(tiny_two):
     encoder = post_encoder(tiny_two, batch_size=16)
     encoder.wanted["clip_image"].encoder.network.register_forward_pre_hook(small_memory)
     assert len(features(encoder, *map(png, range(20)))) == 20
+
+
+def test_sequences_that_nobody_wants_are_not_made_and_leave_the_embeddings_as_they_were(tiny_encoders):
+    runtime, posts = Runtime(choose_hardware()), [Post("a shark on the road", (CAT,))]
+    wanted = model_features(Config(encoders=tiny_encoders), runtime.hardware)
+    light = PostEncoder({name: wanted[name] for name in ("clip_text", "clip_image")}, runtime)
+    [[ours]], [[whole]] = light.encode(posts), PostEncoder(wanted, runtime).encode(posts)
+    assert torch.equal(ours.text.features["clip_text"], whole.text.features["clip_text"])
+    assert torch.equal(ours.picture.features["clip_image"], whole.picture.features["clip_image"])
+    inputs = {"clip_text": "a shark", "clip_image": np.zeros((32, 32, 3), np.uint8)}
+    for name, given in inputs.items():
+        assert light.wanted[name].encoder.encode([given])[0].keys() == {"embedding"}

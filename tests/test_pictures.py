@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
 from making import ROOT, encoded, image, png
+from saan.content.pictures.hamming import HammingTable
 from saan.content.pictures.decoding import decode_picture
 from saan.errors import RowError
 
@@ -126,3 +128,16 @@ def test_without_its_extra_a_heic_row_says_what_to_install_and_avif_is_read(scor
     heic, avif = score([{"image": picture} for picture in pictures])
     assert "pip install '.[heic]'" in heic["error"]
     assert avif["status"] == "image_only"
+
+
+@pytest.mark.parametrize("count", [1, 7, 8, 9, 400])
+def test_descriptors_are_paired_as_opencv_pairs_them(count):
+    draw = np.random.default_rng(count)
+    seen = draw.integers(0, 256, (count, 32), np.uint8)
+    seen[-1] = seen[0]
+    known = seen[draw.integers(0, count, 250)] ^ np.packbits(draw.random((250, 256)) < 0.2, axis=1)
+    pairs = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(known, seen)
+    for most_bits in (0, 56):
+        expected = [(pair.queryIdx, pair.trainIdx) for pair in pairs if pair.distance <= most_bits]
+        assert list(zip(*HammingTable(seen).mutual_nearest(known, most_bits), strict=True)) == expected
+    assert expected

@@ -1,5 +1,6 @@
 """Reading a bank as it stood at one revision."""
 
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,12 +19,11 @@ _PAGE_ROWS = 1000
 
 
 class Item(NamedTuple):
-    """What a signal stores of a part: `indexed` to shortlist it, and `details` to confirm a match."""
+    """What a signal stores of a part to shortlist it. The bank has its larger `details` too."""
 
     number: int
     key: bytes
     indexed: bytes
-    details: bytes | None
 
 
 @dataclass
@@ -110,8 +110,12 @@ class Bank:
         return self._value("SELECT number FROM items WHERE signal = ? AND key = ?", signal, key)
 
     def items(self, numbers: Sequence[int]) -> list[Item]:
-        query = "SELECT number, key, indexed, details FROM items WHERE number = ?"
-        return [Item(*row) for number in numbers for row in self.database.execute(query, (int(number),))]
+        query = """SELECT number, items.key, indexed FROM json_each(?) AS wanted
+            CROSS JOIN items ON number = wanted.value ORDER BY wanted.key"""
+        return [Item(*row) for row in self.database.execute(query, (json.dumps(list(map(int, numbers))),))]
+
+    def details(self, item: int) -> bytes | None:
+        return self._value("SELECT details FROM items WHERE number = ?", item)
 
     def items_of_fakes(self, signal: str) -> Iterator[tuple[bytes, bytes, str, str | None]]:
         """The key and the indexed bytes of each, with the name and the text of one of its entries."""

@@ -3,20 +3,27 @@
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+# Mapping a file costs more than a look-up in it, so arrays up to this size stay in memory.
+_MOST_BYTES_KEPT = 2**20
+
 
 @dataclass(frozen=True)
 class Shard:
     folder: Path
+    _kept: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        """Mapped anew, so that the pages which were read leave memory when the array does."""
-        return np.load(self.folder / f"{name}.npy", mmap_mode="r").view(np.ndarray)
+        """A large one is mapped anew, so that the pages which were read leave memory when it does."""
+        if name in self._kept:
+            return self._kept[name]
+        mapped = np.load(self.folder / f"{name}.npy", mmap_mode="r").view(np.ndarray)
+        return mapped if mapped.nbytes > _MOST_BYTES_KEPT else self._kept.setdefault(name, mapped.copy())
 
     @cached_property
     def numbers(self) -> np.ndarray:

@@ -28,6 +28,10 @@ _STORED_LANDMARKS = 250
 # A post's picture may show much besides the known one.
 _SEEN_LANDMARKS = 400
 _SHORTLIST = 8
+# A heavily edited copy has a low cosine and is still among the first few. Further down, a copy is one
+# of several that resemble the picture by one of these cosines, whitened or plain.
+_ALWAYS_TRIED = 3
+_RESEMBLING_WHITENED, _RESEMBLING = 0.3, 0.75
 _LONG_SHORTLIST = 48
 _OVERLAID = 3
 # CLIP hardly notices a mirror, so a mirrored copy is near the top.
@@ -98,7 +102,8 @@ class Pictures(Signal):
         return numbers[vectors.highest(whitened[1:] @ whitened[0], _LONG_SHORTLIST)].tolist()
 
     def confirm(self, part: Part, items: Sequence[Item], shards: Sequence[Shard]) -> list[Hit]:
-        cosines = vectors.from_stored([item.indexed for item in items]) @ _embedding(part)
+        embeddings = vectors.from_stored([item.indexed for item in items])
+        cosines = embeddings @ _embedding(part)
         near = {
             item: cosine
             for item, cosine in zip(items, cosines, strict=True)
@@ -108,7 +113,8 @@ class Pictures(Signal):
             return []
         seen, candidates = part.features["bank_grey"].numpy(), list(near)
         landmarks = _seen_landmarks(seen.tobytes(), seen.shape)
-        counts = {False: _SHORTLIST, True: _TRIED_MIRRORED}
+        resembling = _count_resembling(_embedding(part), embeddings[:_SHORTLIST], max(shards, key=len))
+        counts = {False: max(resembling, _ALWAYS_TRIED), True: _TRIED_MIRRORED}
         poses = [
             _Pose(self.bank, item, mirrored)
             for mirrored, count in counts.items()
@@ -144,7 +150,7 @@ class _Pose:
 
     @property
     def landmarks(self) -> Landmarks:
-        if not (both := self.item.details):  # Format 1 stored none.
+        if not (both := self.bank.details(self.item.number)):  # Format 1 stored none.
             return Landmarks.find(self.pixels, _STORED_LANDMARKS)
         middle = 4 + int.from_bytes(both[:4])
         return Landmarks.from_bytes(both[middle:] if self.mirrored else both[4:middle])
@@ -154,6 +160,13 @@ class _Pose:
 def _seen_landmarks(pixels: bytes, shape: tuple[int, ...]) -> Landmarks:
     """Remembered, since a picture is confirmed against fake and real entries in turn."""
     return Landmarks.find(np.frombuffer(pixels, np.uint8).reshape(shape), _SEEN_LANDMARKS)
+
+
+def _count_resembling(seen: np.ndarray, shortlist: np.ndarray, shard: Shard) -> int:
+    """Up to the last that does."""
+    whitened = _whitened(np.vstack([seen, shortlist]), shard)
+    resembles = (whitened[1:] @ whitened[0] >= _RESEMBLING_WHITENED) | (shortlist @ seen >= _RESEMBLING)
+    return int(np.flatnonzero(resembles).max(initial=-1)) + 1
 
 
 def _best_aligned(poses: Sequence[_Pose], seen: Landmarks) -> list[tuple[_Pose, Alignment]]:

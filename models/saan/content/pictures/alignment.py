@@ -1,10 +1,14 @@
 """Where a known picture lies in another, found from the corners that both show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
+
+from saan.content.pictures.hamming import HammingTable
 
 _STORED = np.dtype([("point", "<f2", 2), ("descriptor", "u1", 32)])
 # Corners are chosen square by square, or a caption's letters would take every place.
@@ -25,23 +29,23 @@ class Landmarks:
     @classmethod
     def find(cls, grey: np.ndarray, count: int) -> Self:
         orb = cv2.ORB.create(count * 4, nlevels=6, edgeThreshold=12, patchSize=21, fastThreshold=6)
-        corners = sorted(orb.detect(grey), key=lambda corner: -corner.response)
-        taken, turns = dict[tuple[float, float, int], int](), []
-        for corner in corners:
-            square = (corner.pt[0] // _SQUARE, corner.pt[1] // _SQUARE, corner.octave // 2)
-            taken[square] = taken.get(square, 0) + 1
-            turns.append(taken[square])
+        corners = orb.detect(grey)
+        chosen = [corners[place] for place in _spread_out(corners)[:count]]
+        for corner in chosen:
             # Copies stay nearly upright, and a descriptor that may not turn tells more corners apart.
             corner.angle = 0
-        chosen = [corners[i] for i in np.argsort(turns, kind="stable")[:count]]
         kept, descriptors = orb.compute(grey, chosen)
-        points = np.array([corner.pt for corner in kept], np.float32).reshape(-1, 2)
+        points = _points_of(kept)
         return cls(points, descriptors if kept else np.empty((0, 32), np.uint8))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         stored = np.frombuffer(data, _STORED)
         return cls(stored["point"].astype(np.float32), stored["descriptor"].copy())
+
+    @cached_property
+    def table(self) -> HammingTable:
+        return HammingTable(self.descriptors)
 
     def to_bytes(self) -> bytes:
         return np.array(list(zip(self.points, self.descriptors, strict=True)), _STORED).tobytes()
@@ -57,11 +61,9 @@ class Alignment(NamedTuple):
 def align(known: Landmarks, seen: Landmarks) -> Alignment | None:
     if min(len(known.points), len(seen.points)) < _LEAST_PAIRS:
         return None
-    nearest = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(known.descriptors, seen.descriptors)
-    pairs = [(pair.queryIdx, pair.trainIdx) for pair in nearest if pair.distance <= _MOST_DIFFERING_BITS]
-    if len(pairs) < _LEAST_PAIRS:
+    ours, theirs = seen.table.mutual_nearest(known.descriptors, _MOST_DIFFERING_BITS)
+    if len(ours) < _LEAST_PAIRS:
         return None
-    ours, theirs = np.array(pairs).T
     transform, agree = cv2.estimateAffinePartial2D(
         known.points[ours], seen.points[theirs], ransacReprojThreshold=_PIXELS_OFF, maxIters=400
     )
@@ -69,3 +71,19 @@ def align(known: Landmarks, seen: Landmarks) -> Alignment | None:
         return None
     is_plausible = 1 / _LARGEST_ZOOM < transform[0, 0] < _LARGEST_ZOOM
     return Alignment(transform, int(agree.sum())) if is_plausible else None
+
+
+def _spread_out(corners: Sequence[cv2.KeyPoint]) -> list[int]:
+    """Their places: the strongest of each square, then the second of each, and so on."""
+    by_strength = np.argsort([-corner.response for corner in corners], kind="stable")
+    column, row = (_points_of(corners) // _SQUARE).astype(int).T
+    size = np.array([corner.octave for corner in corners], int) // 2
+    squares = (size << 32 | row << 16 | column)[by_strength]
+    by_square = np.argsort(squares, kind="stable")
+    turns = np.empty_like(by_square)
+    turns[by_square] = np.arange(len(squares)) - squares[by_square].searchsorted(squares[by_square])
+    return by_strength[np.argsort(turns, kind="stable")].tolist()
+
+
+def _points_of(corners: Sequence[cv2.KeyPoint]) -> np.ndarray:
+    return np.array(cv2.KeyPoint.convert(corners), np.float32).reshape(-1, 2)
