@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
 from making import ROOT, encoded, image, png
-from saan.content.pictures.hamming import HammingTable
 from saan.content.pictures.decoding import decode_picture
+from saan.content.pictures.hamming import HammingTable
 from saan.errors import RowError
+from saan.review.copies import shrunk
 
 PICTURE = image(size=(96, 80))
 GREY = PICTURE.convert("L")
@@ -141,3 +142,12 @@ def test_descriptors_are_paired_as_opencv_pairs_them(count):
         expected = [(pair.queryIdx, pair.trainIdx) for pair in pairs if pair.distance <= most_bits]
         assert list(zip(*HammingTable(seen).mutual_nearest(known, most_bits), strict=True)) == expected
     assert expected
+
+
+@pytest.mark.parametrize("size", [(301, 300), (300, 301), (640, 200)])
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_jpeg_that_a_page_keeps_as_it_is_has_its_upright_size(size, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    copy = shrunk(encoded(Image.new("RGB", size), "JPEG", exif=exif), 10**6)
+    assert (copy.width, copy.height) == (size if orientation == 1 else size[::-1])

@@ -22,7 +22,7 @@ from saan.inference.post_classifier import PostClassifier
 from saan.reading.posts import Post
 from saan.review import gallery, scan
 from saan.review.copies import shrunk
-from saan.review.influence import measure_influence, scores_of, split_post
+from saan.review.influence import Subject, measure_influences, scores_of, split_post
 
 PICTURES = ROOT / "examples/pictures"
 CLAIM = "Unbelievable photo of a giant cat over the launch pad, officials report"
@@ -31,7 +31,11 @@ CLAIM = "Unbelievable photo of a giant cat over the launch pad, officials report
 def test_removing_the_parts_shown_moves_the_score_most():
     model, picture = load_model(), (PICTURES / "giant-cat.jpg").read_bytes()
     scorer = PostClassifier(model, Runtime(choose_hardware()))
-    found = measure_influence(scorer, DecisionRule(model.calibration()), CLAIM, picture)
+    rule = DecisionRule(model.calibration())
+    other, found = measure_influences(
+        scorer, [Subject(rule, "Two words", None), Subject(rule, CLAIM, picture)]
+    )
+    assert (len(other.words), other.regions) == (2, [])
     words = sorted(range(len(found.words)), key=lambda index: found.words[index].effect)
     cells = sorted(range(9), key=found.regions.__getitem__)
     parts = split_post(CLAIM, picture)

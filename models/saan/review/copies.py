@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from saan.content.pictures.decoding import as_jpeg, decode_within, read_header
+from saan.content.pictures.decoding import as_jpeg, decode_within, read_header, size_within
 from saan.content.video.frames import Frame
 
 _JPEG_QUALITY, _JPEG_BYTES_A_PIXEL = 75, 0.16
+_PIXELS_FOR_AN_OUTLINE = 40 * 40
 FRAMES_SHOWN = 12
 
 
@@ -25,13 +26,17 @@ class PagePicture:
 
 def shrunk(data: bytes, most_pixels: float) -> PagePicture:
     """The picture in its own shape, never enlarged. A JPEG that is small enough stays as it is."""
-    picture, header = decode_within(data, most_pixels), read_header(data)
-    if not (header and header.is_jpeg) or len(data) > most_pixels * _JPEG_BYTES_A_PIXEL:
-        data = as_jpeg(picture, _JPEG_QUALITY)
+    header = read_header(data)
+    if header and header.is_jpeg and len(data) <= most_pixels * _JPEG_BYTES_A_PIXEL:
+        picture = decode_within(data, _PIXELS_FOR_AN_OUTLINE)
+        width, height = size_within(picture.info["original_size"], most_pixels)
+    else:
+        picture = decode_within(data, most_pixels)
+        data, (width, height) = as_jpeg(picture, _JPEG_QUALITY), picture.size
     greys = np.asarray(picture.convert("L").resize((8, 8), Image.Resampling.BOX), np.float32).ravel()
     greys -= greys.mean()
     address = "data:image/jpeg;base64," + base64.b64encode(data).decode()
-    return PagePicture(*picture.size, address, greys / max(float(np.linalg.norm(greys)), 1))
+    return PagePicture(width, height, address, greys / max(float(np.linalg.norm(greys)), 1))
 
 
 def frames_shown(frames: Sequence[Frame], moments: Collection[float]) -> list[Frame]:

@@ -1,11 +1,12 @@
 """Which words and regions move a post's score, found by scoring the post without each."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import NamedTuple
 
-from more_itertools import divide
+from more_itertools import divide, flatten, split_into
 from PIL import Image
 from PIL.ImageFilter import GaussianBlur
 
@@ -53,21 +54,40 @@ def split_post(text: str | None, picture: bytes | None) -> SplitPost:
     return SplitPost(spans, decode_picture(picture, _SIDE) if picture else None)
 
 
-def measure_influence(
-    scorer: PostClassifier, rule: DecisionRule, text: str | None, picture: bytes | None
-) -> Influence:
-    parts = split_post(text, picture)
-    words, pictures = parts.text_without(()), parts.pictures_without(())
-    variants = [Post(parts.text_without({index}), pictures) for index in range(len(parts.spans))]
-    variants += [Post(words, parts.pictures_without({cell})) for cell in range(GRID**2 if picture else 0)]
-    halves = [Post(words), Post(None, pictures)]
-    whole, words_alone, picture_alone, *others = scores_of(
-        scorer, [Post(words, pictures), *halves, *variants]
-    )
+class Subject(NamedTuple):
+    """A post's text and the picture that gave its score, with the rule by which its scores are shown."""
+
+    rule: DecisionRule
+    text: str | None
+    picture: bytes | None
+
+
+def measure_influences(scorer: PostClassifier, subjects: Sequence[Subject]) -> list[Influence]:
+    """The variants of all go through the encoders as one stream, which keeps every core busy."""
+    split = [split_post(subject.text, subject.picture) for subject in subjects]
+    variants = list(map(_variants, subjects, split))
+    scores = split_into(scores_of(scorer, flatten(variants)), map(len, variants))
+    return list(map(_influence, subjects, split, scores))
+
+
+def _variants(subject: Subject, parts: SplitPost) -> list[Post]:
+    """The whole post, its two halves, and then the post without each span and each cell."""
+    # The scan has left this picture's features in the cache.
+    words, pictures = parts.text_without(()), (subject.picture,) if subject.picture else ()
+    return [
+        *(Post(words, pictures), Post(words), Post(None, pictures)),
+        *(Post(parts.text_without({index}), pictures) for index in range(len(parts.spans))),
+        *(Post(words, parts.pictures_without({cell})) for cell in range(GRID**2 if pictures else 0)),
+    ]
+
+
+def _influence(subject: Subject, parts: SplitPost, scores: Sequence[Score]) -> Influence:
+    whole, words_alone, picture_alone, *others = scores
     effects = [_effect(whole, other) for other in others]
 
     def shown(half: Score) -> float | None:
-        return rule.shown(half.p_fake) if words and picture and half.p_fake is not None else None
+        has_both = parts.spans and subject.picture
+        return subject.rule.shown(half.p_fake) if has_both and half.p_fake is not None else None
 
     spans, cells = list(map(Span, parts.spans, effects)), effects[len(parts.spans) :]
     # Any patch makes a picture look edited, so a cell counts by how it differs from the usual one.
@@ -80,7 +100,7 @@ def most_suspect_frame(scorer: PostClassifier, text: str | None, frames: Sequenc
     return max(zip(frames, scores, strict=True), key=lambda pair: pair[1].p_fake or 0)[0]
 
 
-def scores_of(scorer: PostClassifier, posts: Sequence[Post]) -> list[Score]:
+def scores_of(scorer: PostClassifier, posts: Iterable[Post]) -> list[Score]:
     return [score for chunk in scorer.score(posts) for _, score in chunk]
 
 

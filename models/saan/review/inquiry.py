@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from more_itertools import map_reduce
+
 from saan.bank.opening import open_bank
 from saan.config import RunOptions
 from saan.content.pictures.access import PictureAccess
@@ -74,7 +76,7 @@ class Inquiry:
         from saan.inference.decision_rule import DecisionRule
         from saan.inference.model import load_model
         from saan.inference.post_classifier import PostClassifier
-        from saan.review.influence import measure_influence, most_suspect_frame
+        from saan.review.influence import Subject, measure_influences, most_suspect_frame
 
         model = load_model(self._options.model or scored[0].post.scoring.model_folder)
         if model.id != model_id:
@@ -89,15 +91,19 @@ class Inquiry:
             scores = findings.post.scores
             if scores.model_id == model_id and scores.p_claim:
                 findings.p_false = rule_for(findings.post).unshown(scores.p_fake) / scores.p_claim
-        for findings in scored:
-            post = findings.post
-            scorer.claims_only = post.scoring.claims_only
-            picture = self.gallery.originals.get(_scored_picture(post) or "")
-            if picture and _scored_picture(post) in self.gallery.videos:
-                seconds, picture = most_suspect_frame(scorer, post.text, frames_of(picture))
-                findings.scored_frame = seconds, self.gallery.add_known(picture)
-            if picture or not post.pictures:
-                findings.influence = measure_influence(scorer, rule_for(post), post.text, picture)
+        for claims_only, alike in map_reduce(scored, lambda each: each.post.scoring.claims_only).items():
+            scorer.claims_only, explained, subjects = claims_only, [], []
+            for findings in alike:
+                post = findings.post
+                picture = self.gallery.originals.get(_scored_picture(post) or "")
+                if picture and _scored_picture(post) in self.gallery.videos:
+                    seconds, picture = most_suspect_frame(scorer, post.text, frames_of(picture))
+                    findings.scored_frame = seconds, self.gallery.add_known(picture)
+                if picture or not post.pictures:
+                    explained.append(findings)
+                    subjects.append(Subject(rule_for(post), post.text, picture))
+            for findings, influence in zip(explained, measure_influences(scorer, subjects), strict=True):
+                findings.influence = influence
 
 
 def _scored_picture(post: ScoredPost) -> str | None:

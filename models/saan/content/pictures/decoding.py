@@ -36,6 +36,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = {_UPRIGHT[orientation] for orientation in (5, 6, 7, 8)}
 
 
 def decode_picture(data: bytes, short_side: int) -> Image.Image:
@@ -50,12 +51,12 @@ def decode_picture(data: bytes, short_side: int) -> Image.Image:
 
 def decode_within(data: bytes, most_pixels: float) -> Image.Image:
     """The picture in its own shape, never enlarged."""
+    return _decode_mended(data, lambda size: size_within(size, most_pixels))
 
-    def scaled(size: _Size) -> _Size:
-        scale = min(sqrt(most_pixels / prod(size)), 1)
-        return ceil(size[0] * scale), ceil(size[1] * scale)
 
-    return _decode_mended(data, scaled)
+def size_within(size: _Size, most_pixels: float) -> _Size:
+    scale = min(sqrt(most_pixels / prod(size)), 1)
+    return ceil(size[0] * scale), ceil(size[1] * scale)
 
 
 class Header(NamedTuple):
@@ -104,8 +105,9 @@ def _decode(data: bytes, scaled: Callable[[_Size], _Size]) -> Image.Image:
             with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
                 image.load()
                 resized = to_rgb(image).resize(scaled(image.size), Image.Resampling.BICUBIC, reducing_gap=3)
-                picture = _turn_upright(resized, image)
-            picture.info["original_size"] = original_size
+                turn = _turn_to_upright(image)
+            picture = resized if turn is None else resized.transpose(turn)
+            picture.info["original_size"] = original_size[::-1] if turn in _SIDEWAYS else original_size
             return picture
     except RowError:
         raise
@@ -169,7 +171,7 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _turn_upright(scaled: Image.Image, original: Image.Image) -> Image.Image:
+def _turn_to_upright(image: Image.Image) -> Image.Transpose | None:
     with suppress(SyntaxError, ValueError, TypeError, KeyError, OSError, struct.error):
-        return scaled.transpose(_UPRIGHT[original.getexif()[ExifTags.Base.Orientation]])
-    return scaled
+        return _UPRIGHT[image.getexif()[ExifTags.Base.Orientation]]
+    return None
