@@ -302,6 +302,7 @@ def test_batches_shrink_when_memory_runs_out(tiny_two):
     assert len(features(encoder, *map(png, range(20)))) == 20
 
 
+@torch.no_grad()
 def test_sequences_that_nobody_wants_are_not_made_and_leave_the_embeddings_as_they_were(tiny_encoders):
     runtime, posts = Runtime(choose_hardware()), [Post("a shark on the road", (CAT,))]
     wanted = model_features(Config(encoders=tiny_encoders), runtime.hardware)
