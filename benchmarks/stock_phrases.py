@@ -1,13 +1,17 @@
-"""Writes the directions of meaning that stories ignore: those of phrases that any post may carry.
+"""Writes the directions of meaning that stories ignore, and that of captions which claim nothing.
 
 The phrases are model-written. The encoder gives a phrase much the same direction in any language.
 """
 
+from pathlib import Path
+
 import numpy as np
 import torch
 
+from saan.bank.claims.remarks import REMARK_DIRECTION
 from saan.encoders.sentences import sentence_encoder
 from saan.hardware import choose_hardware
+from saan.index.vectors import unit
 from saan.stories.wordings import STOCK_DIRECTIONS
 
 DIRECTIONS = 24
@@ -28,14 +32,17 @@ Comparte antes de que lo borren|Repassem para todos os seus contatos|Urgente, di
 ज्यादा से ज्यादा शेयर करें|紧急扩散，请大家转发|Tolong sebarkan"""
 
 
-def main() -> None:
-    phrases = PHRASES.replace("\n", "|").split("|")
+def embedded(phrases: list[str]) -> np.ndarray:
     with torch.no_grad():
         encoded = sentence_encoder(choose_hardware("cpu", "fp32")).encode(phrases)
-    embeddings = np.stack([features["embedding"].numpy() for features in encoded])
-    np.save(
-        STOCK_DIRECTIONS, np.linalg.svd(embeddings, full_matrices=False)[2][:DIRECTIONS].astype(np.float16)
-    )
+    return np.stack([features["embedding"].numpy() for features in encoded])
+
+
+def main() -> None:
+    stock = embedded(PHRASES.replace("\n", "|").split("|"))
+    np.save(STOCK_DIRECTIONS, np.linalg.svd(stock, full_matrices=False)[2][:DIRECTIONS].astype(np.float16))
+    remarks = embedded(Path(__file__).with_name("remarks.txt").read_text("utf-8").splitlines())
+    np.save(REMARK_DIRECTION, unit(remarks.mean(0)).astype(np.float16))
 
 
 if __name__ == "__main__":

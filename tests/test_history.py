@@ -151,3 +151,12 @@ def test_an_interrupted_night_spends_one_budget_and_has_one_record(model, tmp_pa
     assert (record["rows"], record["stories_queued"], record["stories_left_out"]) == (6, 2, 4)
     assert remembered(tmp_path / "out/_history") == 6
     assert record == record_of(tmp_path / "out")
+
+
+def test_an_old_picture_keeps_a_place_beside_stories_with_more_posts(night):
+    night("1", [{"text": SHARK[0], "image": png(1), "time": "2025-01-01T10:00:00Z"}])
+    posts = [{"text": WATER[0], "image": png(1)}]
+    posts += [{"text": text, "image": png(9 + n, red=250)} for n, text in enumerate(UNRELATED[:3])] * 20
+    rows = night("2", posts, "--review-budget", 2, "--threshold", 0.5)
+    assert rows[0]["review_priority"] < min(column(rows[1:], "review_priority"))
+    assert "old_picture" in rows[0]["review_reason"]

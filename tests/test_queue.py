@@ -92,9 +92,18 @@ def test_known_fakes_leave_a_quarter_of_the_budget_to_new_suspects(queue):
         assert [sum(queued[:20]), sum(queued[20:])] == places
 
 
+def test_a_match_that_denies_its_claim_waits_behind_the_others_and_before_a_guess(queue):
+    match = {"p_fake": 0.1, "claim_strength": 1}
+    rows = queue([match | {"claim_strength": 0.5}, match | {"denies": True}, {"p_fake": 0.6}])
+    priorities = column(rows, "review_priority")
+    assert priorities == sorted(priorities, reverse=True)
+    assert column(rows, "review_reason")[1] == "claim_match"
+
+
 def test_a_cleared_post_is_not_queued_again_but_its_picture_with_a_new_claim_is(queue):
     known = {"p_fake": 0.9, "reuses_picture": True}
     rows = queue([known | {"cleared": True}, known | {"p_fake": 0.1}], audit_share=1, review_budget=5)
+    assert column(rows, "decided") == ["real", None]
     assert column(rows, "review_reason") == [None, "bank_match"]
 
 

@@ -6,8 +6,10 @@ from math import ceil
 from saan.queueing import audits
 
 # Shares of a budget that are kept, where there is a story to use them: for unchecked claims that spread; for
-# those and other suspects that the bank does not know; and for audits, unless suspects need the place.
+# old pictures under new claims; for those two and other suspects that the bank does not know; and for audits,
+# unless suspects need the place.
 _SPREADING_SHARE = 0.15
+_OLD_PICTURE_SHARE = 0.1
 _NEW_SHARE = 0.25
 _AUDIT_SHARE = 0.05
 # Without a budget, so many stories are queued for spreading: a share of all, or at least a few.
@@ -47,7 +49,12 @@ def fit_to(database: sqlite3.Connection, budget: int, audit_share: float) -> int
         )
 
     give(budget, "is_spreading")
-    give(_kept(_NEW_SHARE, budget) - _count(database, "has_place"), "is_suspect AND NOT is_known")
+    new_places = _kept(_NEW_SHARE, budget)
+    give(
+        min(_kept(_OLD_PICTURE_SHARE, budget), new_places - _count(database, "has_place")),
+        "reasons LIKE '%old_picture%' AND NOT is_known",
+    )
+    give(new_places - _count(database, "has_place"), "is_suspect AND NOT is_known")
     spare = budget - _count(database, "has_place OR is_suspect")
     audits_wanted = audits.wanted(database, audit_share)
     for_audits = max(min(int(budget * _AUDIT_SHARE), spare, audits_wanted), 0)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from saan.bank.claims.denials import adds_denial
 from saan.bank.verdicts import Match, Verdict
 
 # A picture may be in the bank under thousands of captions.
@@ -40,7 +41,7 @@ MATCH_COLUMNS = {name: _RECORD[field] for name, field in (_OF_PICTURES | _OF_CLA
 }
 
 
-def result_fields(verdict: Verdict, picture_count: int) -> dict[str, Any]:
+def result_fields(verdict: Verdict, text: str | None, picture_count: int) -> dict[str, Any]:
     decisions = [match for match in verdict.matches if match.entry.origin == "decision"]
     pictures = [match for match in verdict.matches if match.part == "picture"]
     claims = [match for match in verdict.matches if match.part != "picture"]
@@ -53,6 +54,7 @@ def result_fields(verdict: Verdict, picture_count: int) -> dict[str, Any]:
         "cleared": verdict.cleared,
         "reuses_picture": verdict.reuses_picture,
         "is_reopened": verdict.is_reopened,
+        "denies": adds_denial(text, (match.entry.text for match in verdict.matches if match.strength)),
         "decided_fake": next(
             (match.entry.name for match in decisions if match.strength >= _SURE and not verdict.cleared), None
         ),

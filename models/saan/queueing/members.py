@@ -20,9 +20,9 @@ def find_members(database: sqlite3.Connection, past: Past | None, scratch: Path 
         times = database.execute("SELECT ifnull(time, ?) FROM results ORDER BY file, row", (past.now,))
         night = Night(contents, groups, np.fromiter((time for (time,) in times), float), past)
     database.execute("DROP TABLE IF EXISTS members")
-    # `is_decided`: a decision on its story covers it. `inherited` is its match with that decision.
+    # `covered_as` is the label of a decision that covers it. `inherited` is its match with that decision.
     database.execute("""CREATE TABLE members (
-        post INTEGER PRIMARY KEY, file, row, repost_group, story, earlier_use, is_decided DEFAULT 0,
+        post INTEGER PRIMARY KEY, file, row, repost_group, story, earlier_use, covered_as,
         inherited, UNIQUE (file, row)
     )""")
     places = database.execute("SELECT file, row FROM results ORDER BY file, row")

@@ -26,8 +26,9 @@ _LEAST_ODDS = 50
 # The model goes by looks and learnt from far more fakes than a feed has. So the chance of a fake is taken
 # to be this share of the square of its score, which stays below that of the weakest match.
 _TRUST_IN_THE_MODEL = 0.25
-_IS_OPEN = "NOT (cleared OR is_decided OR status = 'skipped')"
-_STRENGTH = "max(picture_strength, claim_strength)"
+_IS_OPEN = "NOT (cleared OR covered_as IS NOT NULL OR status = 'skipped')"
+# A post that matches a fake and calls it false is most likely a debunking.
+_STRENGTH = "max(picture_strength, claim_strength) * CASE WHEN denies THEN 0.15 ELSE 1 END"
 
 
 class ReviewQueue:
@@ -70,7 +71,8 @@ class ReviewQueue:
             f"""
             SELECT results.*, repost_group, story, earlier_use, inherited, priority AS review_priority,
                 CASE WHEN {_IS_OPEN} THEN reasons END AS review_reason,
-                CASE WHEN {_IS_OPEN} THEN audit_chance END AS audit_chance
+                CASE WHEN {_IS_OPEN} THEN audit_chance END AS audit_chance,
+                CASE WHEN cleared THEN 'real' ELSE covered_as END AS decided
             FROM results CROSS JOIN members USING (file, row) CROSS JOIN ranked USING (story)
             WHERE file = ? ORDER BY row
             """,
@@ -120,7 +122,7 @@ class ReviewQueue:
                 max(is_open),
                 max(is_open AND (strength > 0 OR is_fake(p_fake) OR {is_reused})),
                 max(is_open AND strength > 0),
-                max(strength > 0 OR cleared OR is_decided),
+                max(strength > 0 OR cleared OR covered_as IS NOT NULL),
                 0,
                 0,
                 sum(is_open),

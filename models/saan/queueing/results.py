@@ -51,6 +51,8 @@ class Result(NamedTuple):
     cleared: bool = False
     reuses_picture: bool = False
     is_reopened: bool = False
+    # It has a word such as "hoax", which the fakes that it matches lack.
+    denies: bool = False
     decided_fake: str | None = None
     words_decided: bool = False
     pictures_decided: bool = False
@@ -88,5 +90,6 @@ SCORE_SCHEMA = pa.schema(
             }
         ),
         "audit_chance": pa.float64(),
+        "decided": pa.string(),
     }
 )

@@ -136,7 +136,7 @@ def _with_verdict(result: Result, post: EncodedPost, verdict: Verdict) -> Result
         # Reposts of a known fake are one group, also when they failed. Links tell apart those without words.
         entries = [] if post.cleaned_text else [verdict.matches[0].entry.name]
         result = result._replace(claim=repr((claim_of(post.post.text), entries)).encode())
-    return result._replace(**result_fields(verdict, len(post.places)))
+    return result._replace(**result_fields(verdict, post.post.text, len(post.places)))
 
 
 def _fingerprint_feature(model: Model, hardware: Hardware) -> Output:

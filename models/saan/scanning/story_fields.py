@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from saan.bank.claims.remarks import is_remark
 from saan.config import Backbone
 from saan.content.keys import claim_key
 from saan.content.text import storable
 from saan.content.words import is_claim
-from saan.encoders.features import EncodedPost
+from saan.encoders.features import Encoded, EncodedPost
 from saan.inference.model import Model
 from saan.stories.features import embedding_of, meaning_of
 from saan.stories.wordings import CHARACTERS_READ
@@ -25,11 +26,11 @@ def picture_tower(model: Model) -> Backbone | None:
 
 
 def story_fields(post: EncodedPost, *, has_tower: bool) -> dict[str, Any]:
-    """A post's wording is its caption or, if that is too short to be a claim, the words in its pictures."""
+    """A post's wording is its caption or, if that claims nothing, the words in its pictures."""
     fields: dict[str, Any] = {"embeddings": b"".join(map(embedding_of, post.pictures)) if has_tower else None}
     in_pictures = [(wording.text, encoded) for wording, encoded in post.picture_wordings]
     for text, encoded in [(post.cleaned_text, post.text), *in_pictures]:
-        if encoded and is_claim(text, is_caption=bool(post.places)) and not _is_list_of_hashtags(text):
+        if encoded and _states_a_claim(text, encoded, is_caption=bool(post.places)):
             meaning = meaning_of(text, encoded)
             return fields | {
                 "wording_key": claim_key(text),
@@ -37,6 +38,12 @@ def story_fields(post: EncodedPost, *, has_tower: bool) -> dict[str, Any]:
                 "meaning": meaning,
             }
     return fields
+
+
+def _states_a_claim(text: str, encoded: Encoded, *, is_caption: bool) -> bool:
+    if is_caption and is_remark(text, encoded.features["story_embedding"].numpy()):
+        return False
+    return is_claim(text, is_caption=is_caption) and not _is_list_of_hashtags(text)
 
 
 def _is_list_of_hashtags(text: str) -> bool:

@@ -8,6 +8,7 @@ from more_itertools import flatten
 
 from saan.bank import parts
 from saan.bank.claims.evidence import Evidence, Reading, evidence
+from saan.bank.claims.remarks import is_remark
 from saan.bank.claims.score import probabilities
 from saan.bank.claims.search import Statement, shard_arrays, shortlists
 from saan.bank.parts import Part
@@ -37,11 +38,14 @@ class Claims(Signal):
         return [*wordings, *flatten(map(passages_of, wordings))]
 
     def parts_of_entry(self, post: EncodedPost) -> list[Part]:
+        """Beside a picture or a link, a verdict says nothing of a remark."""
         is_caption = bool(post.places or post.post.pdq)
+        may_be_remark = is_caption or bool(post.post.label != "real" and parts.links(post))
         return [
             wording
             for wording in parts.wordings_of_entry(post)
             if is_claim(wording.text, is_caption=is_caption)
+            and not (may_be_remark and is_remark(wording.text, wording.features["claim_embedding"].numpy()))
         ]
 
     def describe(self, part: Part) -> Description:
