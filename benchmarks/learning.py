@@ -53,7 +53,7 @@ class Simulation:
         """Half of a feed, with some unlabelled fakes in it, is learnt. The other half is tested."""
         (learnt, tested), fakes = halves(harmless, draw), labelled(self.claims.posts, "fake")
         learnt += halves(hidden, draw, 1)[0][: round(FAKE_SHARE * len(learnt))]
-        model = self.adapted(TrainingData(None, None, Ordinary(learnt, {}, Counter())))
+        model = self.adapted(TrainingData(None, None, Ordinary([Examples("feed", learnt, Counter())])))
         missed = [1 - self.source.feed_auc(own, fakes, tested) for own in (self.starter, model)]
         return [*missed, *self.kept(model)]
 

@@ -4,13 +4,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from more_itertools import flatten
 
 from saan.config import Config, RunOptions
 from saan.content.pictures.access import PictureAccess
 from saan.datasets.loading import load_dataset
+from saan.encoders.extraction import Views
 from saan.encoders.features import EncodedPost
-from saan.encoders.pipeline import PostEncoder, Views
 from saan.encoders.runtime import make_runtime
 from saan.encoders.selection import model_features
 from saan.inference.model import Model
@@ -18,7 +17,8 @@ from saan.inference.post_classifier import PostClassifier
 from saan.metrics import auc
 from saan.reading.labelled import read_labelled
 from saan.reading.options import ReadOptions
-from saan.training.data.examples import Examples, encode_examples, picture_indices
+from saan.training.data.encoding import ExampleEncoder
+from saan.training.data.examples import Examples, picture_indices
 from saan.training.data.ordinary import sample_feed
 
 
@@ -29,19 +29,19 @@ class BenchmarkPosts:
         self.data, self.runtime = data, make_runtime(RunOptions(), PictureAccess(), training=True)
 
     @cached_property
-    def encoder(self) -> PostEncoder:
-        return PostEncoder(model_features(Config(), self.runtime.hardware), self.runtime)
+    def encoder(self) -> ExampleEncoder:
+        return ExampleEncoder(model_features(Config(), self.runtime.hardware), self.runtime)
 
     def twitter(self, name: str, split: str = "test") -> Examples:
-        return encode_examples(getattr(load_dataset(name, self.data / "twitter"), split), self.encoder)
+        return self.encoder.whole(getattr(load_dataset(name, self.data / "twitter"), split))
 
     def weibo(self, split: str, views: Views | None = None) -> Examples:
         posts = read_labelled(self.data / f"weibo-ced/{split}.parquet", ReadOptions())
-        return encode_examples(posts, self.encoder, views)
+        return self.encoder.whole(posts, views)
 
     def ordinary(self, name: str) -> list[EncodedPost]:
         feed = sample_feed(str(self.data / f"ordinary/{name}.parquet"), ReadOptions(), Config())
-        return list(flatten(self.encoder.encode(feed.posts())))
+        return self.encoder.whole(feed).posts
 
     def p_fake(self, model: Model, posts: list[EncodedPost]) -> np.ndarray:
         return np.array([score.p_fake for score in PostClassifier(model, self.runtime).score_encoded(posts)])

@@ -6,21 +6,25 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image, ImageDraw
 
-from making import column, labelled_rows, png, read, saan, write
+from making import column, encoded, labelled_rows, png, read, saan, write
 from saan.choices import ABLATIONS
 from saan.config import preset_config
 from saan.content.pictures.values import picture_sources
+from saan.encoders.encoder import TextEncoder
 from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime
 from saan.encoders.selection import channels_of, model_features
 from saan.hardware import choose_hardware
 from saan.inference.model import Model, load_model
 from saan.inference.post_classifier import PostClassifier
+from saan.network.attention_network import AttentionNetwork
 from saan.reading.labelled import LabelledPosts
 from saan.reading.posts import Post
 from saan.training.calibration import fit_path_weights
-from saan.training.data.examples import encode_examples, select_for_training
+from saan.training.data.encoding import ExampleEncoder
+from saan.training.data.examples import select_for_training
 from saan.training.data.splits import balance_within_events, make_plan
 from saan.training.network.loop import Trainee, make_optimiser, predict, train_epoch
 from saan.training.run import TrainingData, fit_model
@@ -48,7 +52,7 @@ def tiny(preset, encoders):
 def encode(rows, config):
     runtime = Runtime(choose_hardware("cpu", "fp32"))
     encoder = PostEncoder(model_features(config, runtime.hardware), runtime)
-    return encode_examples(as_posts(rows), encoder), encoder
+    return ExampleEncoder(encoder.wanted, runtime).whole(as_posts(rows)), encoder
 
 
 def scores(model, posts=None):
@@ -149,15 +153,88 @@ def test_one_shared_picture_or_none_does_not_stop_it_learning_the_text(train, ev
 
 
 @pytest.mark.parametrize("part", ABLATIONS)
-def test_each_ablation_trains_and_changes_the_model(train, evaluate, model, part):
+def test_each_ablation_trains_and_changes_the_network(train, evaluate, model, part):
     ablated = train(labelled_rows(80), "--without", part)
-    less, whole = (load_model(folder).classifier.network.state_dict().keys() for folder in (ablated, model))
-    assert less <= whole
-    # The similarity comes from the network, and so shows a change even where the network has no weight.
-    assert [(s.p_fake, s.similarity) for s in scores(ablated)] != [
-        (s.p_fake, s.similarity) for s in scores(model)
-    ]
+    less, whole = load_model(ablated), load_model(model)
+    assert less.classifier.network.state_dict().keys() <= whole.classifier.network.state_dict().keys()
+    assert less.training["held_out"] != whole.training["held_out"] or scores(less) != scores(whole)
     assert evaluate(ablated, UNSEEN)["posts"] == 60
+
+
+def matching_rows(count, seed):
+    """A post is fake if it says "north" under a blue disc or "south" under a red one."""
+    draw, rows = np.random.default_rng(seed), []
+    for number in range(count):
+        is_red, says_north = number % 2 == 0, number % 4 < 2
+        picture = Image.fromarray(draw.integers(110, 140, (4, 4, 3), np.uint8)).resize((32, 32))
+        left, top = draw.integers(0, 16, 2)
+        ImageDraw.Draw(picture).ellipse((left, top, left + 16, top + 16), "red" if is_red else "blue")
+        words = list(draw.choice(["at", "in", "on", "to", "is", "as"], 2))
+        words.insert(draw.integers(3), "north" if says_north else "south")
+        label = "real" if is_red == says_north else "fake"
+        rows.append({"text": " ".join(words), "image": encoded(picture), "label": label})
+    return rows
+
+
+@pytest.mark.parametrize("options", [[], ["--without", "clip"]])
+def test_the_network_earns_a_weight_where_only_words_and_regions_together_tell(train, evaluate, options):
+    model = train(
+        matching_rows(400, 0), *options, training={"max_epochs": 12, "batch_size": 16, "learning_rate": 2e-3}
+    )
+    held_out = load_model(model).training["held_out"]["ok"]
+    assert held_out["linear"]["accuracy"] < 0.7
+    assert held_out["network_weight"] > 0.5
+    assert evaluate(model, matching_rows(100, 1))["accuracy"] >= 0.95
+
+
+def test_a_network_without_a_weight_is_stopped_early_and_not_run(train, score, monkeypatch):
+    folder = train(labelled_rows(80), training={"max_epochs": 12, "batch_size": 8, "learning_rate": 3e-3})
+    model = load_model(folder)
+    assert not model.classifier.network_weight.any()
+    assert len(model.training["network_loss_by_epoch"]) <= 4
+    assert "regions" not in model.features(choose_hardware("cpu"))
+    monkeypatch.delattr(AttentionNetwork, "forward")
+    rows = score(UNSEEN, "--model", folder)
+    assert column(rows, "predicted_label") == column(UNSEEN, "label")
+    assert len(set(column(rows, "similarity"))) > 50
+
+
+def contrary_events():
+    """What marks a fake in one event marks a real post in the other."""
+    other = {"fake": "real", "real": "fake"}
+    return [
+        *(row | {"event": "a"} for row in labelled_rows(40)),
+        *(row | {"event": "b", "label": other[row["label"]]} for row in labelled_rows(40, 1)),
+    ]
+
+
+@pytest.mark.parametrize("options", [[], ["--without", "linear-path"]])
+def test_a_model_with_constant_scores_is_not_written(train, tmp_path, options):
+    faster = {"learning_rate": 3e-3, "batch_size": 8}
+    message = train(contrary_events(), *options, training=faster, output=tmp_path / "model", code=1)
+    assert "the same score" in message
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(("folds", "held_out"), [(None, "8 posts held out at random"), (2, "whole events")])
+def test_the_paper_preset_gives_its_networks_own_output(train, folds, held_out):
+    options = ("--preset", "paper", "--regions", "grid", *(["--folds", folds] if folds else []))
+    model = load_model(train(contrary_events(), *options, encoders={"grid": 1}))
+    assert held_out in model.training["validated_on"]
+    assert model.classifier.network_weight.tolist() == [1, 1, 1]
+    assert model.calibration().threshold == 0.5
+    assert len({score.p_fake for score in scores(model)}) == len(UNSEEN)
+
+
+def test_only_the_texts_that_thinning_keeps_are_encoded(train, monkeypatch):
+    encoded_texts, encode_texts = set(), TextEncoder.encode
+    monkeypatch.setattr(
+        TextEncoder, "encode", lambda self, texts: encoded_texts.update(texts) or encode_texts(self, texts)
+    )
+    rows = [row | {"image": png(n % 20, red=250 - n % 2 * 245)} for n, row in enumerate(labelled_rows(200))]
+    model = load_model(train(rows, "--posts-per-picture", 2, "--no-cache"))
+    assert (model.training["posts"], model.training["posts_used"]) == (200, 40)
+    assert len(encoded_texts & set(column(rows, "text"))) == 40
 
 
 def test_the_network_may_be_given_no_weight(tiny_encoders):

@@ -115,6 +115,10 @@ class TrainingConfig(Frozen):
     max_epochs: int = Field(default=12, ge=1)
     patience: int = 2
     folds: int = Field(default=5, ge=2)
+    # If set, this share of the posts is held out at random, in place of folds of whole events.
+    validation_share: float | None = Field(default=None, gt=0, le=0.5)
+    # Without it, the score is the network's own output, and the threshold is 0.5.
+    calibrate: bool = True
     similarity_weight: float = 0.5
     # The share of posts shown with only text, and again with only a picture. 0 trains on whole posts alone.
     modality_dropout: float = 0.15
@@ -143,6 +147,8 @@ class Config(Frozen):
             raise ValueError("the width must be a multiple of the number of heads")
         if self.network.linear_path and self.network.clip_tuning == "full":
             raise ValueError("the linear path needs frozen CLIP towers")
+        if self.network.linear_path and not self.training.calibrate:
+            raise ValueError("the linear path needs calibration, which weighs it against the network")
         return self
 
     def changing(self, **sections: dict[str, Any]) -> Self:
@@ -213,6 +219,8 @@ def preset_config(preset: Preset = "default", language: Language = "en") -> Conf
             "weight_decay": 0.0,
             "batch_size": 64 if language == "zh" else 32,
             "max_epochs": 100,
+            "validation_share": 0.1,
+            "calibrate": False,
             "modality_dropout": 0.0,
             "posts_per_picture": None,
             "reweight": False,

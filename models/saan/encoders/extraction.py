@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib.metadata import version
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 # Raise this with any change to the words read in a given picture, so that cached ones are not used.
 _WORDS_VERSION = 3
+
+# Makes altered copies of a picture, to be encoded beside it. They are cached under the function's name.
+Views = Callable[[bytes], Sequence[bytes]]
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,14 @@ class Extractor:
         if not self._wanted.reads_words:
             return None
         return self._remembered(self._reader_name, key, extract)["text"].numpy().tobytes().decode()
+
+    def views(self, key: bytes, picture: bytes, alter: Views) -> list[bytes]:
+        def extract() -> Features:
+            with self._timer("decode"):
+                return {f"{number:03}": _as_tensor(view) for number, view in enumerate(alter(picture))}
+
+        found = self._remembered(f"views {alter.__module__}.{alter.__qualname__}", key, extract)
+        return [found[number].numpy().tobytes() for number in sorted(found)]
 
     def _remembered(self, method: str, key: bytes, extract: Callable[[], Features]) -> Features:
         entry = hashlib.sha256(method.encode()).digest()[:16] + key

@@ -1,6 +1,6 @@
 """From where a post's pictures are to what each picture encoder needs: known features, or an input."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
@@ -12,7 +12,7 @@ from saan.content.pictures.sources import load_picture
 from saan.content.video.containers import has_frames
 from saan.encoders.distinct import DistinctInputs, Known, Unseen
 from saan.encoders.encoder import Encoder, PictureEncoder
-from saan.encoders.extraction import Extractor
+from saan.encoders.extraction import Extractor, Views
 from saan.encoders.features import Encoded
 from saan.encoders.preparing import Preparation, prepare_all
 from saan.encoders.workers import Workers
@@ -25,8 +25,6 @@ _BYTES_DECODED_TOGETHER = 8 * 2**20
 # Where no encoder reads pictures, one is decoded only to see that it is whole.
 _CHECK_ONLY = Preparation(8, bool)
 
-# Altered copies of a picture, to be encoded beside it.
-Views = Callable[[bytes], Sequence[bytes]]
 _Inputs = dict[Encoder, Known | Unseen]
 
 
@@ -84,7 +82,8 @@ class PictureReader:
 
         def still(data: bytes, *, is_read: bool = True) -> Encoded:
             with self._timer("decode"):
-                key, *altered = map(add, (data, *(views(data) if views else ())))
+                key = add(data)
+            altered = [add(view) for view in self._extractor.views(key, data, views)] if views else []
             words = self._extractor.words(key, data) if is_read else None
             return Encoded(key, {}, tuple(Encoded(view, {}) for view in altered), words)
 

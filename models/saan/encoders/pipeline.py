@@ -18,9 +18,9 @@ from saan.encoders.assembly import Outputs, assemble, words_in
 from saan.encoders.cache import FeatureCache
 from saan.encoders.distinct import DistinctInputs, Known, Unseen
 from saan.encoders.encoder import Encoder, Output, PictureEncoder, TextEncoder, without_unwanted_sequences
-from saan.encoders.extraction import Extraction, Extractor
+from saan.encoders.extraction import Extraction, Extractor, Views
 from saan.encoders.features import Encoded, EncodedPost
-from saan.encoders.picture_reading import PictureFile, PictureReader, Views
+from saan.encoders.picture_reading import PictureFile, PictureReader
 from saan.encoders.plan import plan_for
 from saan.encoders.runtime import Runtime
 from saan.encoders.workers import Workers

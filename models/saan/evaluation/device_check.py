@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 import torch
+from more_itertools import flatten
 from PIL import Image, ImageOps
 from torch import Tensor
 
@@ -17,9 +18,7 @@ from saan.encoders.selection import channels_of, model_features
 from saan.hardware import Hardware, choose_hardware
 from saan.inference.model import Model
 from saan.inference.post_classifier import PostClassifier
-from saan.reading.labelled import LabelledPosts
 from saan.reading.posts import Post
-from saan.training.data.examples import encode_examples
 from saan.training.network.loop import Trainee, train_epoch
 
 _POSTS = 16
@@ -86,11 +85,11 @@ def _config_for_step(model: Model, preset: Preset) -> Config:
 
 
 def _gradient(config: Config, posts: list[Post], hardware: Hardware) -> Tensor:
-    encoder = PostEncoder(model_features(config, hardware), Runtime(hardware))
-    encoded = encode_examples(LabelledPosts("check", len(posts), lambda: posts), encoder).posts
+    wanted = model_features(config, hardware)
+    encoded = list(flatten(PostEncoder(wanted, Runtime(hardware)).encode(posts)))
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        trainee = Trainee(config, channels_of(encoder.wanted), hardware)
+        trainee = Trainee(config, channels_of(wanted), hardware)
         # A new network's last layer is zero, and would pass no gradient back.
         last = trainee.network.classifier[-1].get_parameter("weight")
         last.data.copy_(torch.randn(last.shape) / last.numel() ** 0.5)

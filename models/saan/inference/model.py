@@ -83,7 +83,8 @@ class Model:
     def features(self, hardware: Hardware) -> dict[str, Output]:
         towers = ("text", "visual") if self.tuned_clip else ()
         tuned = {name: TunedWeights(self.id, with_prefix(self.tuned_clip, f"{name}.")) for name in towers}
-        return model_features(self.settings.config, hardware, tuned)
+        features = model_features(self.settings.config, hardware, tuned)
+        return {name: output for name, output in features.items() if self.classifier.reads(name)}
 
     def _weights(self) -> bytes:
         tensors = {f"classifier.{name}": value for name, value in self.classifier.state_dict().items()}

@@ -38,9 +38,11 @@ class AttentionNetwork(nn.Module):
         self.classifier = nn.Sequential(
             nn.Dropout(config.dropout), nn.Linear(joined, config.width), nn.ReLU(), nn.Linear(config.width, 1)
         )
-        # It starts with no opinion, so that a short training leaves no random one.
-        for parameter in self.classifier[-1].parameters():
-            nn.init.zeros_(parameter)
+        # It starts with no opinion, so that a short training leaves no random one. At the paper's low
+        # learning rate it would take thousands of steps to grow from zero.
+        if not config.as_printed:
+            for parameter in self.classifier[-1].parameters():
+                nn.init.zeros_(parameter)
 
     def forward(self, batch: Batch) -> NetworkOutput:
         branches = ((self.text, batch.text), (self.regions, batch.picture))
@@ -57,3 +59,7 @@ class AttentionNetwork(nn.Module):
             if self.has_both:
                 cosine, similarity_logit = measured, self.similarity.real_logit(measured)
         return NetworkOutput(self.classifier(torch.cat(parts, 1))[:, 0], cosine, similarity_logit)
+
+    def cosine(self, batch: Batch) -> Tensor | None:
+        """The same as `forward` gives, without running any attention."""
+        return self.similarity(batch)[2] if self.similarity and self.has_both else None

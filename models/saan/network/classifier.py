@@ -46,13 +46,27 @@ class Classifier(nn.Module):
         self.register_buffer("network_weight", torch.ones(len(STATUSES)))
         self._is_learnt = [status in parts.statuses for status in STATUSES]
 
+    @property
+    def runs_network(self) -> bool:
+        return bool(self.network_weight.any())
+
+    def reads(self, feature: str) -> bool:
+        """Whether its evidence can depend on this feature. Without CLIP, fine-tuning needs the others."""
+        if feature in ("tokens", "regions") and self.config.use_clip and not self.runs_network:
+            return self.linear_path is not None and feature in self.linear_path.blocks
+        return True
+
     def forward(self, batch: Batch) -> Evidence:
         batch = batch.hiding(text=not self.config.use_text, picture=not self.config.use_picture)
-        output = self.network(batch)
-        network = self.network_weight[batch.status] * output.fake_logit
+        weight = self.network_weight[batch.status]
+        if self.runs_network:
+            output = self.network(batch)
+            network, cosine = weight * output.fake_logit, output.cosine
+        else:
+            network, cosine = weight, self.network.cosine(batch)
         linear = self.linear_path(batch) if self.linear_path else torch.zeros_like(network)
         claim = self.claim_path(batch) if self.claim_path else None
         is_learnt = torch.tensor(self._is_learnt, device=network.device)[batch.status]
         return Evidence(
-            linear, network, claim, output.cosine, is_learnt & (batch.text.present | batch.picture.present)
+            linear, network, claim, cosine, is_learnt & (batch.text.present | batch.picture.present)
         )

@@ -12,10 +12,10 @@ from saan.training.data.splits import Plan
 
 # Keeps the weights finite when a few held-out posts happen to be separable.
 _MOST_WEIGHT = 4.0
+_LEAST_GAIN = 0.005
 _FAR_QUANTILE = 0.02
 # Below this share of fakes, even odds would label too few of them.
 _RARE = 0.25
-FEWEST_TO_CALIBRATE = 8
 
 
 def fit_path_weights(
@@ -35,7 +35,16 @@ def fit_path_weights(
     else:
         observed = np.bincount(picture_indices([plan.posts[row] for row in rows]), gains[rows])
     is_clear = observed.sum() > 2 * observed.std() * len(observed) ** 0.5
-    return (together[0], together[1]) if is_clear else (alone, 0)
+    is_useful = gains[rows].sum() > _LEAST_GAIN * plan.weights[rows].sum()
+    return (together[0], together[1]) if is_clear and is_useful else (alone, 0)
+
+
+def network_gain(plan: Plan, rows: np.ndarray, linear: np.ndarray, network: np.ndarray) -> float:
+    """By how much the network lowers the linear path's held-out loss; 0 where that is next to nothing."""
+    paths = np.c_[linear, network]
+    alone = plan.loss(linear * _slopes(plan, rows, paths[:, :1], [1])[0], rows)
+    gain = alone - plan.loss(paths @ _slopes(plan, rows, paths, [1, 0]), rows)
+    return gain if gain > _LEAST_GAIN else 0
 
 
 def _slopes(plan: Plan, rows: np.ndarray, paths: np.ndarray, expected: list[float]) -> list[float]:

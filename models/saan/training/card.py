@@ -12,5 +12,9 @@ def write_card(model: Model) -> str:
     templates.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
     templates.filters |= {"count": "{:,}".format, "code": "`{}`".format}
     return templates.get_template("card.md.jinja").render(
-        id=model.id, used=model.calibration(), **dict(model.settings), **model.training
+        id=model.id,
+        runs_network=model.classifier.runs_network,
+        used=model.calibration(),
+        **dict(model.settings),
+        **model.training,
     )

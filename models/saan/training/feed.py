@@ -14,6 +14,7 @@ from saan.inference.post_classifier import PostClassifier
 from saan.metrics import auc
 from saan.probabilities import score_histogram
 from saan.training.assembly import read_weights, with_claim_detector
+from saan.training.data.ordinary import Ordinary
 from saan.training.data.splits import Splits
 from saan.training.linear.claim_detector import ClaimDetector, ClaimFit, can_fit
 from saan.training.linear.embedded import Embedded
@@ -46,11 +47,12 @@ def remembered_claims(model: Model) -> Claims:
     return Claims(claims, [(rows, rows[:0])])
 
 
-def learn_feed(model: Model, claims: Claims, feed: Sequence[EncodedPost], runtime: Runtime) -> Model:
+def learn_feed(model: Model, claims: Claims, feeds: Ordinary, runtime: Runtime) -> Model:
     """Ordinary posts that the model remembers weigh as much as the feed."""
     settings, seed = model.settings, model.settings.config.training.seed
     random, priors = np.random.default_rng(seed), news_directions(settings.config, runtime)
-    ordinary = Embedded.of(feed, settings.channels, np.ones(len(feed)))
+    feed = feeds.posts
+    ordinary = Embedded.of(feed, settings.channels, feeds.weights())
     if earlier := rehearse("ordinary", model.memory, random):
         ordinary = Embedded.joined(ordinary.weighing(1), earlier.weighing(1))
     among_claims = settings.calibration
@@ -67,7 +69,7 @@ def learn_feed(model: Model, claims: Claims, feed: Sequence[EncodedPost], runtim
         question = ClaimDetector(claims.embedded, claims.splits, harmless, status, priors)
         before = read_weights(model.classifier.claim_path, status)
         remembered = predict(earlier.blocks(status), before) if earlier and before else None
-        fit = question.fit(p_false).passing(p_false, calibration.threshold, remembered)
+        fit = question.fit(p_false).passing(p_false, feeds.kinds(), calibration.threshold, remembered)
         scores = (expit(fit.ordinary[: len(feed)]) * p_false)[np.isfinite(p_false)]
         weights[status], figures[status] = (
             fit.coefficients,

@@ -44,7 +44,11 @@ class TrainingOptions:
     posts_per_picture: int | None = None
 
     def applied_to(self, config: Config) -> Config:
-        changes = _given(asdict(self)) | ({"min_posts": 0} if self.posts_per_picture else {})
+        changes = _given(asdict(self))
+        if self.posts_per_picture:
+            changes["min_posts"] = 0
+        if self.folds:
+            changes["validation_share"] = None
         return config.but(training=config.training.but(**changes))
 
 

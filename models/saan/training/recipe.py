@@ -18,7 +18,7 @@ _SHARE_OF_FAKES = 0.85
 
 
 def fit_both_questions(second: VeracityModel, ordinary: Ordinary | None) -> Model:
-    model, evidence = second.fit()
+    model, evidence = second.fit(may_be_constant=ordinary is not None)
     if not second.config.network.has_fixed_embeddings:
         return model
     plan = second.plan
@@ -30,7 +30,7 @@ def fit_both_questions(second: VeracityModel, ordinary: Ordinary | None) -> Mode
         status: np.where(plan.is_fake, expit(logit(plan.prevalence) + logits), np.nan)
         for status, logits in evidence.items()
     }
-    return learn_feed(model, Claims(embedded, plan.even_splits, answers), ordinary.posts, second.runtime)
+    return learn_feed(model, Claims(embedded, plan.even_splits, answers), ordinary, second.runtime)
 
 
 def _claim_weights(plan: Plan) -> np.ndarray:

@@ -14,7 +14,6 @@ import torch
 from saan.config import Config, RunOptions
 from saan.datasets.source import LabelledSource
 from saan.encoders.hub import with_commits
-from saan.encoders.pipeline import PostEncoder
 from saan.encoders.runtime import Runtime, make_runtime
 from saan.encoders.selection import channels_of, model_features
 from saan.errors import SaanError
@@ -26,7 +25,8 @@ from saan.progress import lines_in_logs
 from saan.reading.labelled import LabelledPosts
 from saan.training.card import write_card
 from saan.training.corrections import LabelLearner
-from saan.training.data.examples import Examples, encode_examples, select_for_training
+from saan.training.data.encoding import ExampleEncoder
+from saan.training.data.examples import Examples
 from saan.training.data.ordinary import Ordinary, encode_ordinary, sample_feed
 from saan.training.data.small_copies import small_copy
 from saan.training.data.splits import Plan, make_plan
@@ -55,7 +55,7 @@ class TrainingRequest:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Encoded posts. A new model needs `labelled`."""
+    """Encoded posts, as `select_for_training` gives them. A new model needs `labelled`."""
 
     labelled: Examples | None
     validation: Examples | None = None
@@ -87,10 +87,13 @@ def train_model(request: TrainingRequest) -> Model:
     )
     with holding(request.output) as work, lines_in_logs():
         wanted = start.features(runtime.hardware) if start else model_features(config, runtime.hardware)
-        encoder, views = PostEncoder(wanted, runtime), small_copy if feeds and not start else None
+        encoder, views = ExampleEncoder(wanted, runtime), small_copy if feeds and not start else None
+        held_out = None
+        if validation:
+            held_out = encoder.whole(validation) if start else encoder.selected(validation, config, views)
         data = TrainingData(
-            encode_examples(labelled, encoder, views) if labelled else None,
-            encode_examples(validation, encoder, views) if validation else None,
+            encoder.selected(labelled, config, views) if labelled else None,
+            held_out,
             encode_ordinary(feeds, config, encoder) if feeds else None,
         )
         model = adapt_model(start, config, data, runtime) if start else fit_model(config, data, runtime, work)
@@ -100,29 +103,23 @@ def train_model(request: TrainingRequest) -> Model:
 
 def fit_model(config: Config, data: TrainingData, runtime: Runtime, work: Path) -> Model:
     assert data.labelled
-    plan, skipped = plan_training(config, data.labelled, data.validation)
+    plan = plan_training(config, data.labelled, data.validation)
     checkpoints = work / _fingerprint(config, plan, runtime)
     for other in set(work.iterdir()) - {checkpoints}:
         shutil.rmtree(other)
     channels = channels_of(model_features(config, runtime.hardware))
     model = fit_both_questions(VeracityModel(config, channels, plan, runtime, checkpoints), data.ordinary)
-    return _with_facts(model, data, runtime, len(plan.training_rows), skipped)
+    return _with_facts(model, data, runtime)
 
 
 def adapt_model(start: Model, config: Config, data: TrainingData, runtime: Runtime) -> Model:
     """Takes any number of labelled posts, of one class or both."""
     model = replace(start, settings=start.settings.but(config=config), training={}, folder=None)
     if data.ordinary:
-        model = learn_feed(model, remembered_claims(start), data.ordinary.posts, runtime)
-    used, skipped = 0, Counter[str]()
+        model = learn_feed(model, remembered_claims(start), data.ordinary, runtime)
     if data.labelled:
-        selected = select_for_training(data.labelled, config)
-        selected.require(1, 0, "--start-from")
-        model, used, skipped = (
-            LabelLearner(model, selected, runtime).learn(),
-            len(selected.posts),
-            selected.skipped,
-        )
+        data.labelled.require(1, 0, "--start-from")
+        model = LabelLearner(model, data.labelled, runtime).learn()
     facts: dict[str, Any] = {"started_from": start.id}
     if data.validation:
         data.validation.require(1, 0, "Validation")
@@ -130,7 +127,7 @@ def adapt_model(start: Model, config: Config, data: TrainingData, runtime: Runti
         facts["validation"] = {
             name: _figures(compared, data.validation, runtime) for name, compared in both.items()
         }
-    return _with_facts(replace(model, training=model.training | facts), data, runtime, used, skipped)
+    return _with_facts(replace(model, training=model.training | facts), data, runtime)
 
 
 def _figures(model: Model, examples: Examples, runtime: Runtime) -> dict[str, float | None]:
@@ -139,38 +136,32 @@ def _figures(model: Model, examples: Examples, runtime: Runtime) -> dict[str, fl
     return weighted_figures(examples.is_fake, p_fake, np.ones(len(scores)), model.calibration().threshold)
 
 
-def plan_training(
-    config: Config, examples: Examples, validation: Examples | None
-) -> tuple[Plan, Counter[str]]:
-    """The plan, and how many rows of either set were left out, by reason."""
-    selected = select_for_training(examples, config)
-    selected.require(_FEWEST_POSTS, _FEWEST_OF_A_CLASS, "Training")
+def plan_training(config: Config, examples: Examples, validation: Examples | None) -> Plan:
+    examples.require(_FEWEST_POSTS, _FEWEST_OF_A_CLASS, "Training")
     if validation:
-        validation = select_for_training(validation, config)
         validation.require(_FEWEST_TO_VALIDATE, _FEWEST_OF_A_CLASS_TO_VALIDATE, "Validation")
-    plan = make_plan(selected, validation, config.training)
-    return plan, selected.skipped + (validation.skipped if validation else Counter())
+    return make_plan(examples, validation, config.training)
 
 
-def _with_facts(
-    model: Model, data: TrainingData, runtime: Runtime, used: int, skipped: Counter[str]
-) -> Model:
+def _with_facts(model: Model, data: TrainingData, runtime: Runtime) -> Model:
     """With what the card says of the data, and the hashes from which `evaluate` counts overlap."""
+    parts = [part for part in (data.labelled, data.validation, data.ordinary) if part]
     facts: dict[str, Any] = {
         "ordinary": data.ordinary.sources if data.ordinary else {},
-        "skipped": dict((skipped + data.ordinary.skipped if data.ordinary else skipped).most_common()),
+        "skipped": dict(sum((part.skipped for part in parts), Counter[str]()).most_common()),
         "device": runtime.hardware.name,
         "precision": runtime.hardware.precision,
     }
-    if labelled := data.labelled:
+    if data.labelled:
+        given = data.labelled.given
         facts |= {
-            "data": labelled.name,
-            "posts": len(labelled.posts),
-            "fake": int(labelled.is_fake.sum()),
-            "pictures": len({picture.key for post in labelled.posts for picture in post.pictures}),
-            "posts_used": used,
+            "data": given.name,
+            "posts": len(given.posts),
+            "fake": int(given.is_fake.sum()),
+            "pictures": len({picture.key for post in given.posts for picture in post.pictures}),
+            "posts_used": len(data.labelled.posts),
         }
-    posts = (post for part in (labelled, data.validation, data.ordinary) if part for post in part.posts)
+    posts = (post for part in parts for post in (part.given if isinstance(part, Examples) else part).posts)
     keys = [part.key for post in posts for part in (post.text, *post.pictures) if part]
     seen = torch.cat([short_hashes(keys), model.seen]).unique()
     return replace(model, seen=seen, training={"started_from": None, **facts, **model.training})

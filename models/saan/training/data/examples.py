@@ -9,11 +9,7 @@ import numpy as np
 
 from saan.config import Config
 from saan.encoders.features import EncodedPost
-from saan.encoders.picture_reading import Views
-from saan.encoders.pipeline import PostEncoder
 from saan.errors import SaanError
-from saan.progress import progress_bar
-from saan.reading.labelled import LabelledPosts
 
 
 @dataclass(frozen=True)
@@ -22,6 +18,12 @@ class Examples:
     posts: list[EncodedPost]
     # How many rows were left out, by reason.
     skipped: Counter[str]
+    # The posts that these were selected from. Their texts may lack features.
+    selected_from: "Examples | None" = None
+
+    @property
+    def given(self) -> "Examples":
+        return self.selected_from or self
 
     @property
     def is_fake(self) -> np.ndarray:
@@ -39,21 +41,6 @@ class Examples:
                 f"{self.name} has {fake} fake and {real} real posts that are distinct and usable. {purpose} "
                 f"needs at least {posts}, with {of_each_class} of each class.{left_out}"
             )
-
-
-def encode_examples(source: LabelledPosts, encoder: PostEncoder, views: Views | None = None) -> Examples:
-    posts, skipped = [], Counter[str]()
-    with progress_bar(
-        f"Encoding {source.name}", source.count, "posts", show=encoder.runtime.show_progress
-    ) as bar:
-        for chunk in encoder.encode(source.posts(), views):
-            for post in chunk:
-                if reason := skip_reason(post):
-                    skipped[reason] += 1
-                else:
-                    posts.append(post)
-            bar.update(len(chunk))
-    return Examples(source.name, posts, skipped)
 
 
 def skip_reason(post: EncodedPost) -> str | None:
@@ -81,7 +68,7 @@ def select_for_training(examples: Examples, config: Config) -> Examples:
     sizes, cap = np.array([len(group) for group in groups]), config.training.posts_per_picture
     while cap and np.minimum(sizes, cap).sum() < min(config.training.min_posts, sizes.sum()):
         cap += 1
-    return Examples(examples.name, [post for group in groups for post in group[:cap]], skipped)
+    return Examples(examples.name, [post for group in groups for post in group[:cap]], skipped, examples)
 
 
 def as_seen_by(pair: EncodedPost, config: Config) -> EncodedPost:

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import logit
 from sklearn.cluster import KMeans
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import StratifiedGroupKFold, train_test_split
 from sklearn.preprocessing import normalize
 
 from saan.config import TrainingConfig
@@ -18,6 +18,7 @@ from saan.encoders.features import EncodedPost
 from saan.training.data.examples import Examples, picture_indices
 
 _FOUND_EVENTS = 10
+FEWEST_TO_CALIBRATE = 8
 
 # Pairs of rows to fit on and rows to predict.
 Splits = list[tuple[np.ndarray, np.ndarray]]
@@ -59,6 +60,10 @@ class Plan:
         weights, prior = self.weighting(balanced=balanced and len(self.splits) > 1)
         return float(np.average(self.losses(evidence, prior)[rows], weights=weights[rows]))
 
+    def spread(self, evidence: np.ndarray) -> float:
+        """How far held-out evidence varies within a split. Between splits, base rates alone would differ."""
+        return max(float(evidence[held_out].std()) for _, held_out in self.splits)
+
     def losses(self, evidence: np.ndarray, prior: float | None = None) -> np.ndarray:
         logits = evidence + (logit(self.prevalence) if prior is None else prior)
         return np.logaddexp(0, logits) - self.is_fake * logits
@@ -77,15 +82,18 @@ def make_plan(training: Examples, validation: Examples | None, config: TrainingC
     balanced[rows] = balance_within_events(weights[rows], is_fake[rows], events)
     if validation:
         splits, validated_on = [(rows, np.arange(len(rows), len(posts)))], validation.name
+    elif config.validation_share:
+        splits, validated_on = random_split(training.is_fake, config.validation_share, config.seed)
     else:
         splits, validated_on = folds(training.is_fake, groupings, config.folds)
     strictest = next(iter(groupings.values()))
     even_splits = splits
-    if not validation and (is_divided := np.bincount(strictest)[strictest] > len(rows) / 2).any():
+    if len(splits) > 1 and (is_divided := np.bincount(strictest)[strictest] > len(rows) / 2).any():
         divided = np.where(is_divided, groupings["pictures"], -1 - strictest)
         even_splits, _ = folds(training.is_fake, {"divided events": divided} | groupings, config.folds)
-    prevalence = float(np.average(is_fake[rows], weights=weights[rows]))
-    return Plan(posts, is_fake, weights, balanced, rows, splits, even_splits, validated_on, prevalence)
+    fitted = rows if len(splits) > 1 else splits[0][0]
+    prevalence = float(np.average(is_fake[fitted], weights=weights[fitted]))
+    return Plan(posts, is_fake, weights, balanced, fitted, splits, even_splits, validated_on, prevalence)
 
 
 def repost_weights(posts: Sequence[EncodedPost]) -> np.ndarray:
@@ -156,3 +164,10 @@ def folds(is_fake: np.ndarray, groupings: dict[str, np.ndarray], most: int) -> t
             if all(len(set(is_fake[fitted])) == 2 for fitted, _ in found):
                 return found, f"{len(found)} folds of whole {name}"
     raise AssertionError("folds of single posts always hold both classes")
+
+
+def random_split(is_fake: np.ndarray, share: float, seed: int) -> tuple[Splits, str]:
+    """The held-out posts resemble the others: they share their events, and many of their pictures."""
+    count = max(round(share * len(is_fake)), FEWEST_TO_CALIBRATE)
+    parts = train_test_split(np.arange(len(is_fake)), test_size=count, stratify=is_fake, random_state=seed)
+    return [(np.sort(parts[0]), np.sort(parts[1]))], f"{count:,} posts held out at random"

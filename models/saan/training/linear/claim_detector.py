@@ -12,16 +12,19 @@ from saan.training.linear.embedded import Embedded
 from saan.training.linear.logistic import Coefficients, fit_logistic, predict
 
 # The share of held-out ordinary posts, of each status, that the model may label fake.
-FALSE_ALARMS = 0.025
+FALSE_ALARMS = 0.02
+# And of each kind of them, such as one feed's headlines, where there are enough to tell.
+_FALSE_ALARMS_OF_A_KIND, _FEWEST_OF_A_KIND = 0.03, 100
 
-_SCALES = {"clip_image": 1.0, "clip_text": 1.3, "bias": 100.0}
+# Words name the training events more than pictures do, and so carry over less.
+_SCALES = {"clip_image": 1.0, "clip_text": 0.9, "bias": 100.0}
 _PENALTY = 0.00125
 # Partial whitening: the directions in which ordinary posts vary most count for less. 0.5 would level them.
 _WHITENING = 0.3
 # Logits for each standard deviation of ordinary posts along a prior.
 _PRIOR_WEIGHT = 0.5
 # A ridge keeps logits small. Stretched, they leave clear claims to the second question.
-_STRETCH = 1.5
+_STRETCH = 2.25
 # How far the line may move towards ordinary posts where those are easy to tell from claims.
 _MOST_LEAN = 2.0
 # A feed may hold some fakes, so this share of it, the most suspect, is not learnt from.
@@ -41,7 +44,9 @@ class ClaimFit:
         coefficients = self.coefficients | {"bias": self.coefficients["bias"] + np.float32(logits)}
         return ClaimFit(coefficients, self.claims + logits, self.ordinary + logits)
 
-    def passing(self, p_false: np.ndarray, threshold: float, earlier: np.ndarray | None = None) -> "ClaimFit":
+    def passing(
+        self, p_false: np.ndarray, kinds: np.ndarray, threshold: float, earlier: np.ndarray | None = None
+    ) -> "ClaimFit":
         """Moved so that few posts of the feed, whose second answers these are, reach the threshold.
 
         The other ordinary posts are remembered ones, which pass no less than by their `earlier` log odds.
@@ -53,9 +58,13 @@ class ClaimFit:
             )
             most = min(most, before - after)
 
+        scored = np.isfinite(p_false)
+        large = np.flatnonzero(np.bincount(kinds, scored) >= _FEWEST_OF_A_KIND)
+        limits = [(scored, FALSE_ALARMS), *((scored & (kinds == k), _FALSE_ALARMS_OF_A_KIND) for k in large)]
+
         def excess(lean: float) -> float:
             scores = expit(self.ordinary[: len(p_false)] + lean) * p_false
-            return np.nanquantile(scores, 1 - FALSE_ALARMS) - threshold
+            return max(np.nanquantile(scores[rows], 1 - share) for rows, share in limits) - threshold
 
         return self.leaning(most if excess(most) <= 0 else brentq(excess, most - 100, most))
 

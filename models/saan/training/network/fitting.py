@@ -1,7 +1,7 @@
 """Training the network with early stopping. Each epoch is saved, so an interrupted run goes on from it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,24 @@ from saan.progress import progress_bar
 from saan.training.data.splits import Plan
 from saan.training.network.loop import Trainee, make_optimiser, predict, train_epoch
 
+# In logits. What only words and regions show together is found after some epochs in which the network says
+# next to nothing, so those epochs use up no patience.
+_SPREAD_OF_AN_OPINION = 0.15
+_TRIAL_SPLITS = 2
+
+# What the network's predictions for these held-out rows add to the linear path.
+Gain = Callable[[np.ndarray, np.ndarray], float]
+
 
 @dataclass(frozen=True)
 class NetworkFit:
-    weights: dict[str, Tensor]
-    # [posts, statuses + 1] as from `predict`, for the held-out posts.
+    # [posts, statuses + 1] as from `predict`, for the held-out posts in `rows`.
     held_out: np.ndarray
+    rows: np.ndarray
+    # The epoch that is kept, and the network's own held-out loss after each one that was run.
     epochs: int
     losses: list[float]
+    made_progress: bool
 
 
 @dataclass(frozen=True)
@@ -37,32 +47,53 @@ class NetworkTrainer:
     checkpoints: Path
     show_progress: bool
 
-    def run(self) -> NetworkFit:
-        """All splits advance together until their pooled loss stops falling; then all posts are learnt."""
-        plan = self.plan
-        status = np.array([STATUSES.index(post.status) for post in plan.posts])
+    def validate(self, gain: Gain | None) -> NetworkFit:
+        """Beside a linear path, only a `gain` on that is progress, and it must first show in a trial."""
+        sizes = np.array([len(held_out) for _, held_out in self.plan.splits])
+        if gain and len(sizes) > _TRIAL_SPLITS:
+            most_typical = np.argsort(abs(sizes - sizes.mean()), kind="stable")[:_TRIAL_SPLITS]
+            if not (trial := self._until_no_progress(most_typical.tolist(), gain)).made_progress:
+                return trial
+        return self._until_no_progress(range(len(sizes)), gain)
+
+    def _until_no_progress(self, indices: Sequence[int], gain: Gain | None) -> NetworkFit:
+        """These splits advance together, and are judged on their pooled held-out posts."""
+        plan = replace(self.plan, splits=[self.plan.splits[index] for index in indices])
+        status, rows = np.array([STATUSES.index(post.status) for post in plan.posts]), plan.held_out_rows
         history, losses = [], []
-        # With a validation file, the one split already trains on all training posts.
-        keeps_weights = len(plan.splits) == 1
+        best, best_merit, misses = 1, 0 if gain else -np.inf, 0
         for epoch in range(1, self.config.max_epochs + 1):
             pooled = np.zeros((len(plan.posts), len(STATUSES) + 1))
-            for number, (fitted, held_out) in enumerate(plan.splits, 1):
-                pooled[held_out] = self._advance(number, fitted, held_out, epoch)["predictions"][
-                    epoch - 1
-                ].numpy()
+            for index, (fitted, held_out) in zip(indices, plan.splits, strict=True):
+                state = self._advance(index + 1, fitted, held_out, epoch)
+                pooled[held_out] = state["predictions"][epoch - 1].numpy()
+            evidence = pooled[np.arange(len(status)), status]
             history.append(pooled)
-            losses.append(plan.loss(pooled[np.arange(len(status)), status], plan.held_out_rows))
+            losses.append(plan.loss(evidence, rows))
             if not np.isfinite(losses[-1]):
                 raise SaanError("The training loss is not finite. Try --precision fp32.")
-            best = int(np.argmin(losses)) + 1
-            if keeps_weights and best == epoch and (state := self._load(1)) and state["epoch"] == epoch:
+            merit = gain(pooled, rows) if gain else -losses[-1]
+            if merit > best_merit:
+                best, best_merit, misses = epoch, merit, 0
+            elif plan.spread(evidence) > _SPREAD_OF_AN_OPINION:
+                misses += 1
+            if self._has_one_split and best == epoch == state["epoch"]:
                 self._save(0, {"epoch": epoch, "result": state["result"]})
-            if epoch - best >= self.config.patience:
+            if misses >= self.config.patience:
                 break
-        for epoch in range(1, best + 1) if not keeps_weights else ():
-            self._advance(0, plan.training_rows, plan.training_rows[:0], epoch)
-        weights = self._load(0)["result"]
-        return NetworkFit(weights, history[best - 1], best, losses)
+        return NetworkFit(history[best - 1], rows, best, losses, made_progress=not gain or best_merit > 0)
+
+    def final_weights(self, fit: NetworkFit) -> dict[str, Tensor]:
+        """Of a network that has learnt all training posts."""
+        rows = self.plan.training_rows
+        for epoch in () if self._has_one_split else range(1, fit.epochs + 1):
+            self._advance(0, rows, rows[:0], epoch)
+        return self._load(0)["result"]
+
+    @property
+    def _has_one_split(self) -> bool:
+        """Then that split already trains on all training posts."""
+        return len(self.plan.splits) == 1
 
     def _advance(self, number: int, fitted: np.ndarray, held_out: np.ndarray, epoch: int) -> dict[str, Any]:
         """The state of split `number`, or of the final network for 0, after at least this epoch."""
