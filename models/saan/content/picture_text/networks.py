@@ -107,6 +107,8 @@ def _session(model: bytes | Path) -> Any:
 
     options = SessionOptions()
     options.intra_op_num_threads = 1
+    # Pictures come in many shapes, for which these hold on to memory and save no time.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = 4
     return InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
