@@ -11,7 +11,7 @@ from saan.encoders.features import Features
 from saan.encoders.workers import Workers
 from saan.locations import embeddings_dir, is_on_network
 
-_MEMORY_BYTES = 96 * 2**20
+_MEMORY_BYTES = 64 * 2**20
 _TENSOR_OVERHEAD = 512
 
 
