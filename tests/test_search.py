@@ -3,9 +3,12 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from making import column, png, saan, write
+from making import column, encoded, png, saan, write
+from saan.content.pictures.pdq import usable_pdq
 from test_stories import UNRELATED, WATER
 
 SHARK = "A shark swims along the flooded motorway"
@@ -54,6 +57,12 @@ def test_stories_are_listed_by_size_or_growth_with_their_days(scored):
     assert lines("stories", scored / "_history") == lines("stories", scored / "1.scored.parquet")
 
 
+def test_a_long_history_is_ranked_in_shares_with_the_same_result(scored, monkeypatch):
+    whole = [lines("stories", scored, *options) for options in ([], ["--growing"], ["--top", 2])]
+    monkeypatch.setattr("saan.review.past_posts._POSTS_IN_A_SHARE", 3)
+    assert [lines("stories", scored, *options) for options in ([], ["--growing"], ["--top", 2])] == whole
+
+
 def test_a_storys_verdict_comes_from_its_matches_or_a_decision(score, model, tmp_path):
     bank = tmp_path / "bank"
     saan(
@@ -100,3 +109,28 @@ def test_past_posts_are_found_for_a_banks_fakes(scored, model, tmp_path):
     found = lines("search", scored, "--bank", tmp_path / "bank")
     assert [post["id"].partition("-")[0] for post in found] == column(found, "entry")
     assert len(found) == 11
+
+
+def test_past_posts_are_found_for_a_banks_links_and_hashes(model, tmp_path):
+    photo = Image.fromarray(np.random.default_rng(0).integers(0, 256, (18, 24), np.uint8)).resize((640, 480))
+    posts = [
+        {"id": "text", "text": "Look\nhttps://m.hoax.example/the-Story/?utm_source=x\nnow"},
+        {"id": "column", "text": "Look", "link": "https://youtu.be/a-1_b"},
+        {"id": "other", "text": "Look https://hoax.example/other/the-Story"},
+        {"id": "copy", "image": encoded(photo.resize((300, 225)), "JPEG")},
+        {"id": "unrelated", "image": png(2)},
+    ]
+    rows = [dict.fromkeys(("text", "link", "image")) | post for post in posts]
+    saan("score", write(tmp_path / "in.parquet", rows), "-o", tmp_path / "out", "--model", model)
+    known = [
+        {"id": "page", "link": "http://hoax.example/the-Story", "label": "fake"},
+        {"id": "video", "link": "https://www.youtube.com/watch?v=a-1_b", "label": "fake"},
+        {"id": "hash", "pdq": usable_pdq(photo).hex(), "label": "fake"},
+    ]
+    saan("bank", "add", tmp_path / "bank", write(tmp_path / "k.jsonl", known), "--model", model)
+    found = lines("search", tmp_path / "out", "--bank", tmp_path / "bank")
+    assert {post["id"]: (post["by"], post["entry"]) for post in found} == {
+        "text": ("link", "page"),
+        "column": ("link", "video"),
+        "copy": ("pdq", "hash"),
+    }

@@ -3,10 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import ceil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from more_itertools import chunked, map_reduce
 
 from saan.errors import SaanError
@@ -16,6 +19,9 @@ from saan.review.scan import Scan
 from saan.review.scored_posts import Origin, ScoredPost
 from saan.stories.history import POST_SCHEMA, History, of_stories
 
+_POSTS_IN_A_SHARE = 500_000
+# Spreads hexadecimal digits evenly over any number of shares.
+_PRIME = 65_521
 _SCHEMA = pa.schema(
     [*map(POST_SCHEMA.field, ("story", "repost_group", "id", "time", "reach", "row")), ("part", pa.string())]
 )
@@ -49,6 +55,20 @@ class PastPosts:
         if self._history:
             return self._history.posts(columns, stories)
         return (of_stories(table, stories).select(columns) for table in self._tables)
+
+    def shares(self, columns: Sequence[str]) -> Iterator[Iterator[pa.Table]]:
+        """The posts in shares that fit into memory. A story is in one share, by the end of its name."""
+        count = ceil(sum(map(len, self.tables(["time"]))) / _POSTS_IN_A_SHARE)
+        for share in range(count):
+            yield (
+                table.filter(_last_bytes(table["story"]) % count == share) for table in self.tables(columns)
+            )
+
+
+def _last_bytes(names: pa.ChunkedArray) -> np.ndarray:
+    """The last four of each name, as a number."""
+    ends = pc.utf8_lpad(pc.utf8_slice_codeunits(names, -4), 4).cast(pa.binary(4)).combine_chunks()
+    return np.frombuffer(ends.buffers()[1] or b"", np.uint32, len(ends)) % _PRIME
 
 
 def latest_bank(origins: Iterable[Origin]) -> Path | None:

@@ -16,6 +16,7 @@ from more_itertools import map_reduce
 from saan.errors import SaanError
 from saan.queueing.results import SCORE_SCHEMA
 from saan.reading.files import SCORED_SUFFIX
+from saan.reading.posts import Post
 from saan.reading.storage import escaped, open_seekable
 from saan.review.scored_posts import Origin, ScoredPost, Scores
 from saan.review.stories import Story, story_of
@@ -73,6 +74,19 @@ class Scan:
     def in_stories(self, stories: Collection[str]) -> Iterator[ScoredPost]:
         names = pa.array(stories, pa.string())
         return self._posts(lambda _, batch, __: pc.is_in(_stories(batch), names))
+
+    def read_back(
+        self, roles: Sequence[str], wanted: Callable[[pa.RecordBatch], np.ndarray]
+    ) -> Iterator[tuple[int, Post]]:
+        """Posts with these roles, by their rows in the file. `wanted` gives a mask for the roles' columns."""
+        for path in self.files:
+            origins, present = self._origins_in(path), _schema(path).names
+            read = {origin: origin.source.post_roles.only(*roles) for origin in origins}
+            columns = {name for origin in origins for name in origin.columns(read[origin], present)}
+            for origin, batch, rows in _by_origin(_batches(path, list(columns)), origins):
+                mask = wanted(batch)
+                posts = origin.posts(batch.filter(mask), read[origin])
+                yield from zip((origin.start + rows[mask]).tolist(), posts, strict=True)
 
     def scores(self, path: Path, names: Sequence[str]) -> Iterator[tuple[Origin, pa.Table]]:
         """Each post's `story` and these score columns. One that is newer than the file is null."""

@@ -56,9 +56,12 @@ def list_stories(
 def _latest_time(past: PastPosts) -> datetime | None:
     """A post that is dated in the future would leave every other behind."""
     horizon = datetime.now(UTC) + _DAY
-    times = [table["time"] for table in past.tables(["time"]) if len(table)]
-    plausible = (pc.max(time.filter(pc.less(time, horizon))).as_py() for time in times)
-    return max(filter(None, plausible), default=horizon if times else None)
+    latest = [
+        pc.max(table["time"].filter(pc.less(table["time"], horizon))).as_py()
+        for table in past.tables(["time"])
+        if len(table)
+    ]
+    return max(filter(None, latest), default=horizon if latest else None)
 
 
 def _from(since: datetime | None, table: pa.Table) -> pa.Table:
@@ -82,19 +85,26 @@ def _ranked(
             }
         )
 
-    names = ["posts", "reach", "growth"]
-    every = pa.concat_tables(map(weighed, past.tables(["story", "time", "reach"])))
-    sums = every.group_by("story").aggregate([(name, "sum") for name in names])
-    sums = sums.select(["story", *(f"{name}_sum" for name in names)]).rename_columns(["story", *names])
-    sums = sums.filter(pc.greater(sums["growth" if growing else "posts"], 1e-9))
     order = [
         *([("growth", "descending")] if growing else []),
         ("posts", "descending"),
         ("reach", "descending"),
         ("story", "ascending"),
     ]
-    best = sums.take(pc.select_k_unstable(sums, count, order)) if len(sums) else sums
-    return [story | {"growth": round(story["growth"], 2)} for story in best.sort_by(order).to_pylist()]
+
+    def best_of(tables: Iterable[pa.Table]) -> pa.Table:
+        names = ["posts", "reach", "growth"]
+        sums = (
+            pa.concat_tables(map(weighed, tables))
+            .group_by("story")
+            .aggregate([(name, "sum") for name in names])
+        )
+        sums = sums.rename_columns({f"{name}_sum": name for name in names}).select(["story", *names])
+        sums = sums.filter(pc.greater(sums["growth" if growing else "posts"], 1e-9))
+        return sums.take(pc.select_k_unstable(sums, count, order)) if len(sums) else sums
+
+    best = pa.concat_tables(map(best_of, past.shares(["story", "time", "reach"]))).sort_by(order)
+    return [story | {"growth": round(story["growth"], 2)} for story in best.slice(0, count).to_pylist()]
 
 
 def _by_day(posts: pa.Table) -> list[dict[str, Any]]:

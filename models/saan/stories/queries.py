@@ -7,6 +7,7 @@ from more_itertools import chunked, flatten
 
 from saan.bank.claims.search import Statement
 from saan.bank.signals.claims import Claims
+from saan.bank.signals.pdq import PdqHashes
 from saan.bank.signals.pictures import Pictures
 from saan.bank.store import Bank
 from saan.bank.stored_pictures import decoded
@@ -65,6 +66,13 @@ def bank_query(bank: Bank) -> tuple[Query, list[str], list[str]]:
 
     shown = Matrix(fingerprints())
     return Query(Matrix(wordings()), shown, Matrix(embeddings(shown)), bank.clip), of_wordings, of_pictures
+
+
+def hash_query(bank: Bank) -> tuple[Query, list[str]]:
+    """Of its fakes' PDQ hashes, with the entry of each."""
+    entries = {key: name for key, _, name, _ in bank.items_of_fakes(PdqHashes.name)}
+    hashes = Matrix(np.where(np.unpackbits(np.frombuffer(key, np.uint8)), 1, -1) for key in entries)
+    return Query(hashes=hashes), list(entries.values())
 
 
 def _encoded(post: Post, wanted: dict[str, Output], runtime: Runtime) -> EncodedPost:

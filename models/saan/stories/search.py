@@ -1,6 +1,6 @@
 """Finding the remembered posts that resemble some claims and pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from saan.config import Backbone
-from saan.index.matrix import Rows
+from saan.content.pictures.fingerprints import brightness
+from saan.content.pictures.pdq import BITS, MATCHING_DISTANCE, bits_of_miniatures
+from saan.index.matrix import Matrix, Rows, blocks_of
 from saan.index.neighbours import Pairs, neighbours
 from saan.stories import pictures
 from saan.stories.history import Segment
 from saan.stories.wordings import similarity
 
+# A miniature's hash is itself some bits off. Those of unrelated pictures differ in about 128.
+_MOST_BITS_APART = MATCHING_DISTANCE + 10
 _SHOWN = ["id", "story", "time", "part", "row"]
 _BEST_FIRST = [("score", "descending"), ("time", "descending"), ("row", "ascending")]
 
@@ -31,6 +35,8 @@ class Query:
     fingerprints: Rows = field(default_factory=_no_rows)
     embeddings: Rows = field(default_factory=_no_rows)
     clip: Backbone | None = None
+    # The bits of PDQ hashes, as 1 and -1.
+    hashes: Rows = field(default_factory=_no_rows)
 
 
 def by_words(segments: Sequence[Segment], query: Query, least: float, count: int) -> list[dict[str, Any]]:
@@ -54,6 +60,34 @@ def by_pictures(segments: Sequence[Segment], query: Query, least: float, count: 
         if query.clip and segment.about.clip == query.clip:
             yield from neighbours(_Stored(segment, "embeddings"), query.embeddings, pictures.cosines, least)
 
+    return _showing(segments, pairs, count)
+
+
+def by_hashes(segments: Sequence[Segment], query: Query, count: int) -> list[dict[str, Any]]:
+    """As `by_words`. The score is the share of bits that a picture's miniature has in common with a hash."""
+
+    def pairs(segment: Segment) -> Iterator[Pairs]:
+        stored = blocks_of(_Stored(segment, "fingerprints"))
+        greys = (brightness(block.view(np.uint8) ^ 128) for block in stored)
+        hashes = Matrix(np.where(bits_of_miniatures(some), 1, -1) for some in greys)
+        return neighbours(hashes, query.hashes, _shared_bits, 1 - _MOST_BITS_APART / BITS)
+
+    return _showing(segments, pairs, count) if len(query.hashes) else []
+
+
+def by_rows(segment: Segment, rows: Collection[int]) -> Iterator[dict[str, Any]]:
+    wanted = pa.array(rows, pa.int64())
+    for table in segment.posts(_SHOWN) if rows else ():
+        yield from table.filter(pc.is_in(table["row"], wanted)).to_pylist()
+
+
+def _shared_bits(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (1 + first.astype(np.float32) @ second.astype(np.float32).T / BITS) / 2
+
+
+def _showing(
+    segments: Sequence[Segment], pairs: Callable[[Segment], Iterator[Pairs]], count: int
+) -> list[dict[str, Any]]:
     def found(segment: Segment) -> Iterator[pa.Table]:
         best = _Best(len(_Stored(segment, "fingerprints")), pairs(segment))
         for table in segment.posts([*_SHOWN, "pictures"]) if best.is_any else ():

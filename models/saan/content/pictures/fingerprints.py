@@ -19,8 +19,8 @@ def fingerprint(picture: Image.Image) -> bytes:
 
 
 def brightness(fingerprint: np.ndarray) -> np.ndarray:
-    """[side, side]"""
-    return fingerprint[1 : 1 + _GREY_SIDE**2].reshape(_GREY_SIDE, _GREY_SIDE)
+    """[..., bytes] -> [..., side, side]"""
+    return fingerprint[..., 1 : 1 + _GREY_SIDE**2].reshape(*fingerprint.shape[:-1], _GREY_SIDE, _GREY_SIDE)
 
 
 def as_levels(fingerprints: bytes) -> np.ndarray:

@@ -33,9 +33,18 @@ def pdq_hash(picture: Image.Image) -> PdqHash:
     grey = np.asarray(picture.convert("L"), np.float32)
     small = _shrinking(height, picture.height) @ grey @ _shrinking(width, picture.width).T
     slopes = sum(np.abs(np.trunc(np.diff(small, axis=axis) * 100 / 255)).sum() for axis in (0, 1))
-    frequencies = (_COSINES @ small @ _COSINES.T).flatten()
-    bits = np.packbits((frequencies > np.median(frequencies))[::-1])
-    return PdqHash(bits.tobytes(), min(int(slopes) // 90, 100))
+    return PdqHash(np.packbits(_bits(small, _COSINES)).tobytes(), min(int(slopes) // 90, 100))
+
+
+def bits_of_miniatures(greys: np.ndarray) -> np.ndarray:
+    """[pictures, side, side] -> [pictures, BITS]. From 32 pixels a side, about ten bits come out wrong."""
+    cosines = _COSINES @ _shrinking(8 * _SIDE, greys.shape[-1])
+    return _bits(greys.astype(np.float32), cosines.astype(np.float32))
+
+
+def _bits(greys: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    frequencies = (cosines @ greys @ cosines.T).reshape(*greys.shape[:-2], BITS)
+    return (frequencies > np.median(frequencies, -1, keepdims=True))[..., ::-1]
 
 
 def usable_pdq(picture: Image.Image) -> bytes:
