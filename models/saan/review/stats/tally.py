@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,8 @@ from saan.review.stats.missed import Sample
 from saan.review.stats.nights import Counts, nights_of
 from saan.review.stats.queues import Passing, queues_of
 from saan.review.stats.reviews import Reviews
+
+_ALL = "all"
 
 
 class Tally:
@@ -64,24 +67,23 @@ class Tally:
             yield from samples.values()
 
     def _add_queues(self, scan: Scan) -> None:
-        by_night = defaultdict[str, list[pa.Table]](list)
+        # For each night and for all, the hashes of its stories' names, which take less room than the names.
+        hashes, queued = defaultdict[str, list[np.ndarray]](list), defaultdict[str, set[str]](set)
+        counts = self.nights | {_ALL: self.totals}
         nights = pa.array([self._night_of[origin] for origin in scan.origins])
         for run, stories, passing in queues_of(scan, self._reviews.marked_stories):
             self.passings[run] = passing
             self.matched_stories.update(stories.filter(pc.field("matched") > 0)["story"].to_pylist())
             night_of = nights.take(stories["input"])
             for night in pc.unique(night_of).to_pylist():
-                by_night[night].append(stories.filter(pc.equal(night_of, night)))
-        for night, tables in by_night.items():
-            self._count(pa.concat_tables(tables), self.nights[night])
-        if by_night:
-            every = pa.concat_tables(table for tables in by_night.values() for table in tables)
-            self._count(every, self.totals)
-
-    def _count(self, stories: pa.Table, counts: Counts) -> None:
-        queued = set(stories["story"].filter(stories["is_queued"]).to_pylist())
-        counts.posts = pc.sum(stories["posts"]).as_py()
-        counts.matched_posts = pc.sum(stories["matched"]).as_py()
-        counts.stories = pc.count_distinct(stories["story"]).as_py()
-        counts.queued = len(queued)
-        counts.waiting = len(queued - self._reviews.marked_stories)
+                some = stories.filter(pc.equal(night_of, night))
+                hashed = np.fromiter(map(hash, some["story"].to_pylist()), np.int64)
+                for key in (night, _ALL):
+                    hashes[key].append(hashed)
+                    queued[key].update(some["story"].filter(some["is_queued"]).to_pylist())
+                    counts[key].posts += pc.sum(some["posts"]).as_py()
+                    counts[key].matched_posts += pc.sum(some["matched"]).as_py()
+        for key, found in hashes.items():
+            counts[key].stories = len(np.unique(np.concatenate(found)))
+            counts[key].queued = len(queued[key])
+            counts[key].waiting = len(queued[key] - self._reviews.marked_stories)

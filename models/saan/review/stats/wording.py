@@ -48,9 +48,11 @@ class Table:
 
 def summary(figures: Figures) -> list[str]:
     totals, reviews = figures["totals"], figures["reviews"]
+    is_repeated = sum(night["queued"] for night in figures["nights"]) > totals["queued"]
+    again = ", some on several nights" if is_repeated else ""
     sentences = [
         f"{_count(len(figures['nights']), 'night')} held {_count(totals['posts'], 'post')} in "
-        f"{_count(totals['stories'], 'story')}, of which {totals['queued']:,} went to the queue."
+        f"{_count(totals['stories'], 'story')}, of which {totals['queued']:,} went to the queue{again}."
     ]
     if reviews["reviews"]:
         sentences.append(
@@ -81,11 +83,12 @@ def missed_sentences(figures: Figures) -> Iterator[str]:
         yield "No audit (random spot check) has been decided, so the fakes missed cannot be estimated."
     else:
         low, high = missed["interval"]
+        where = " on nights with audits" if missed["posts_not_covered"] else ""
         yield (
             f"About {_count(missed['estimate'], 'fake post')} went unfound (95% interval {low:,} to {high:,})"
             if missed["enough_audits"] and missed["estimate"]
             else f"Between {low:,} and {high:,} fake posts went unfound (95% interval)"
-        ) + f", of the {missed['posts_covered']:,} posts that the queue passed over."
+        ) + f", of the {missed['posts_covered']:,} posts that the queue passed over{where}."
         yield f"{missed['audits_fake']:,} of {audits} found a fake."
     if not missed["enough_audits"]:
         opening = "Those are too few to tell: about" if missed["audits"] else "About"
@@ -177,7 +180,7 @@ def _stories(title: str, stories: Sequence[Figures]) -> Table:
             story["story"],
             number(story["posts"]),
             number(story["reach"]),
-            f"{story['growth']:+,.0f}",
+            f"{round(story['growth']):+,}",
             story["verdict"],
             _words(next(iter(story["wordings"]), None)),
         ]
