@@ -65,8 +65,8 @@ def main(data: Path, models: Path, names: tuple[str, ...]) -> None:
                 *seeds[-1],
                 *(v for key in FIGURES[:2] for v in figures["intervals"][key]),
             )
-            for baseline, own in figures.get("baselines", {}).items():
-                print_row(name, baseline, *(own[key] for key in FIGURES[:3]))
+            for baseline, found in figures.get("baselines", {}).items():
+                print_row(name, baseline, *(found[key] for key in FIGURES[:3]))
         print_row(name, "mean of seeds", *np.mean(seeds, 0))
 
 

@@ -40,22 +40,25 @@ def main(data: Path, model: Path | None, draws: int) -> None:
             return scored_column(posts, column)
 
         feeds = {name: ordinary_posts(data, name) for name in ("tweets-test", "memes-test", "reddit-test")}
-        harmless, tweets = [post for own in feeds.values() for post in own], feeds["tweets-test"]
+        harmless, tweets = [post for group in feeds.values() for post in group], feeds["tweets-test"]
         feeds["tweets-test, text alone"] = [post | {"image": None} for post in tweets]
         feeds["tweets-test, picture alone"] = [post | {"text": None} for post in tweets]
+        news = ordinary_posts(data, "news-test")
+        feeds["news-test, with pictures"] = [post for post in news if post["image"]]
+        feeds["news-test, without"] = [post for post in news if not post["image"]]
         for name, posts in feeds.items():
             print_row(f"{name}: labelled fake", (scored(posts, "predicted_label") == "fake").mean())
         print_row("All three: queued without a budget", scored(harmless, "needs_review").mean())
 
         for dataset in ("twitter", "twitter-2016"):
             groups = fakes_by_picture(data, dataset)
-            weights = np.array([1 / len(own) for own in groups for _ in own] + [1] * len(tweets))
-            scores = scored([post for own in groups for post in own] + tweets, "p_fake")
+            weights = np.array([1 / len(group) for group in groups for _ in group] + [1] * len(tweets))
+            scores = scored([post for group in groups for post in group] + tweets, "p_fake")
             is_fake = np.arange(len(scores)) < len(scores) - len(tweets)
             print_row(f"{dataset} fakes against tweets-test: AUC", auc(is_fake, scores, weights))
             count, found = round(len(harmless) * FAKE_SHARE / (1 - FAKE_SHARE)), []
             for draw in map(random.Random, range(draws)):
-                night = [draw.choice(own) for own in draw.sample(groups, count)] + harmless
+                night = [draw.choice(group) for group in draw.sample(groups, count)] + harmless
                 found.append(
                     scored(night, "needs_review", "--review-budget", int(BUDGET * len(night)))[:count].mean()
                 )

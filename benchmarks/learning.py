@@ -13,7 +13,7 @@ from commands import print_row
 from posts import BenchmarkPosts, labelled
 from saan.encoders.features import EncodedPost
 from saan.inference.model import Model, load_model
-from saan.training.data.examples import Examples, picture_group
+from saan.training.data.examples import Examples, picture_group, select_for_training
 from saan.training.data.ordinary import Ordinary
 from saan.training.data.small_copies import small_copy
 from saan.training.run import TrainingData, adapt_model
@@ -25,7 +25,7 @@ Posts = list[EncodedPost]
 
 def halves(posts: Posts, draw: random.Random, share: float = 0.5) -> tuple[Posts, Posts]:
     """One post for each picture, divided at random."""
-    once = [draw.choice(own) for own in map_reduce(posts, picture_group).values()]
+    once = [draw.choice(group) for group in map_reduce(posts, picture_group).values()]
     draw.shuffle(once)
     return once[: int(share * len(once))], once[int(share * len(once)) :]
 
@@ -44,8 +44,8 @@ class Simulation:
     def kept(self, model: Model) -> tuple[float, float]:
         """Accuracy on the claims, and the share of the ordinary posts that is labelled fake."""
         claims, ordinary = (
-            self.source.p_fake(model, own) >= model.calibration().threshold
-            for own in (self.claims.posts, self.ordinary)
+            self.source.p_fake(model, group) >= model.calibration().threshold
+            for group in (self.claims.posts, self.ordinary)
         )
         return (claims == self.claims.is_fake).mean(), ordinary.mean()
 
@@ -54,13 +54,13 @@ class Simulation:
         (learnt, tested), fakes = halves(harmless, draw), labelled(self.claims.posts, "fake")
         learnt += halves(hidden, draw, 1)[0][: round(FAKE_SHARE * len(learnt))]
         model = self.adapted(TrainingData(None, None, Ordinary([Examples("feed", learnt, Counter())])))
-        missed = [1 - self.source.feed_auc(own, fakes, tested) for own in (self.starter, model)]
+        missed = [1 - self.source.feed_auc(each, fakes, tested) for each in (self.starter, model)]
         return [*missed, *self.kept(model)]
 
     def from_decisions(self, harmless: Posts, fakes: Posts, draw: random.Random) -> list[list[float]]:
         """Each night the top of the queue is decided. A third of the pictures is kept for testing."""
         (harmless, test_harmless), (fakes, test_fakes) = (
-            halves(own, draw, 2 / 3) for own in (harmless, fakes)
+            halves(group, draw, 2 / 3) for group in (harmless, fakes)
         )
         model, decided, rows = self.starter, Posts(), []
         for count in DECISIONS:
@@ -68,14 +68,17 @@ class Simulation:
             scores = dict(zip(map(id, pool), self.source.p_fake(model, pool), strict=True))
             while len(decided) < min(count, len(pool)):
                 done = set(map(id, decided))
-                left = ([post for post in own if id(post) not in done] for own in (harmless, fakes))
+                left = ([post for post in group if id(post) not in done] for group in (harmless, fakes))
                 sizes = (round(NIGHT * share) for share in (1 - FAKE_SHARE, FAKE_SHARE))
                 night = [
-                    p for own, n in zip(left, sizes, strict=True) for p in draw.sample(own, min(n, len(own)))
+                    p
+                    for group, n in zip(left, sizes, strict=True)
+                    for p in draw.sample(group, min(n, len(group)))
                 ]
                 decided += sorted(night, key=lambda post: -scores[id(post)])[: round(NIGHT * BUDGET)]
             if decided:
-                model = self.adapted(TrainingData(Examples("decisions", decided, Counter())))
+                decisions = Examples("decisions", decided, Counter())
+                model = self.adapted(TrainingData(select_for_training(decisions, model.settings.config)))
             found = self.found(model, test_fakes, test_harmless)
             rows.append([len(labelled(decided, "fake")), found, *self.kept(model)])
         return rows
@@ -112,9 +115,10 @@ def main(data: Path, model: Path | None, draws: int) -> None:
     curves = np.array(
         [simulation.from_decisions(harmless, fakes, random.Random(seed)) for seed in range(draws)]
     )
-    for count, own in zip(DECISIONS, curves.swapaxes(0, 1), strict=True):
-        among, found, *kept = own.mean(0)
-        print_row(count, round(among), found, f"{own[:, 1].min():.2f} to {own[:, 1].max():.2f}", *kept)
+    for count, draws_at_count in zip(DECISIONS, curves.swapaxes(0, 1), strict=True):
+        among, found, *kept = draws_at_count.mean(0)
+        least, most = draws_at_count[:, 1].min(), draws_at_count[:, 1].max()
+        print_row(count, round(among), found, f"{least:.2f} to {most:.2f}", *kept)
 
 
 if __name__ == "__main__":

@@ -126,7 +126,7 @@ def test_evaluate_leads_with_the_fakes_found_and_ignores_a_feeds_prevalence(mode
 def test_training_without_a_terminal_prints_plain_lines(model, tmp_path):
     posts = write(tmp_path / "d.parquet", labelled_rows(4))
     command = ("train", posts, "--start-from", model, "-o", tmp_path / "mine")
-    assert saan(*command).startswith("Encoding d.parquet: 0 of 4 posts\n")
+    assert saan(*command).startswith("Pictures of d.parquet: 0 of 4 posts\n")
     assert saan(*command, "--quiet") == ""
 
 

@@ -61,8 +61,7 @@ def _unit(vectors: Tensor, present: Tensor) -> Tensor:
 class LinearPath(nn.Module):
     """One set of weights for each status. They are fitted apart from the network and take no gradient."""
 
-    # The inverse document frequency of each gram in the training texts.
-    # The idf of each gram, under the name that model files store.
+    # The idf of each gram in the training texts, under the name that model files store.
     rarity: Tensor | None
 
     def __init__(self, channels: Channels, blocks: Sequence[str]) -> None:

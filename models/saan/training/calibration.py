@@ -1,5 +1,7 @@
 """What held-out posts say about a model: each path's worth, the threshold, and how scores are spread."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
@@ -18,33 +20,39 @@ _FAR_QUANTILE = 0.02
 _RARE = 0.25
 
 
+class Gain(NamedTuple):
+    """By how much the network lowers the linear path's loss. A clear gain is greater than any other."""
+
+    # Whether it is over twice its standard error.
+    is_clear: bool = False
+    size: float = 0
+
+
 def fit_path_weights(
     plan: Plan, rows: np.ndarray, linear: np.ndarray | None, network: np.ndarray
 ) -> tuple[float, float]:
-    """A slope for each path. An intercept would learn that a held-out event differs from the rest.
-
-    Beside a linear path, the network gets a weight only for a gain of over twice its standard error.
-    """
+    """A slope for each path. An intercept would learn that a held-out event differs from the rest."""
     if linear is None:
         return 0, _slopes(plan, rows, network[:, None], [1])[0]
+    if network_gain(plan, rows, linear, network).is_clear:
+        linear_slope, network_slope = _slopes(plan, rows, np.c_[linear, network], [1, 0])
+        return linear_slope, network_slope
+    return _slopes(plan, rows, linear[:, None], [1])[0], 0
+
+
+def network_gain(plan: Plan, rows: np.ndarray, linear: np.ndarray, network: np.ndarray) -> Gain:
     paths = np.c_[linear, network]
     [alone], together = _slopes(plan, rows, paths[:, :1], [1]), _slopes(plan, rows, paths, [1, 0])
     gains = plan.weights * (plan.losses(alone * linear) - plan.losses(paths @ together))
-    if len(plan.splits) > 1:  # An event's posts gain or lose together, so a fold is one observation.
-        observed = np.array([gains[np.intersect1d(held_out, rows)].sum() for _, held_out in plan.splits])
+    folds = [held for _, held_out in plan.splits if len(held := np.intersect1d(held_out, rows))]
+    if len(folds) > 1:  # An event's posts gain or lose together, so a fold is one observation.
+        observed = np.array([gains[held].sum() for held in folds])
     else:
         observed = np.bincount(picture_indices([plan.posts[row] for row in rows]), gains[rows])
-    is_clear = observed.sum() > 2 * observed.std() * len(observed) ** 0.5
-    is_useful = gains[rows].sum() > _LEAST_GAIN * plan.weights[rows].sum()
-    return (together[0], together[1]) if is_clear and is_useful else (alone, 0)
-
-
-def network_gain(plan: Plan, rows: np.ndarray, linear: np.ndarray, network: np.ndarray) -> float:
-    """By how much the network lowers the linear path's held-out loss; 0 where that is next to nothing."""
-    paths = np.c_[linear, network]
-    alone = plan.loss(linear * _slopes(plan, rows, paths[:, :1], [1])[0], rows)
-    gain = alone - plan.loss(paths @ _slopes(plan, rows, paths, [1, 0]), rows)
-    return gain if gain > _LEAST_GAIN else 0
+    size = float(observed.sum() / plan.weights[rows].sum())
+    if size <= _LEAST_GAIN:
+        return Gain()
+    return Gain(bool(observed.sum() > 2 * observed.std() * len(observed) ** 0.5), size)
 
 
 def _slopes(plan: Plan, rows: np.ndarray, paths: np.ndarray, expected: list[float]) -> list[float]:

@@ -69,7 +69,9 @@ def learn_feed(model: Model, claims: Claims, feeds: Ordinary, runtime: Runtime) 
         question = ClaimDetector(claims.embedded, claims.splits, harmless, status, priors)
         before = read_weights(model.classifier.claim_path, status)
         remembered = predict(earlier.blocks(status), before) if earlier and before else None
-        fit = question.fit(p_false).passing(p_false, feeds.kinds(), calibration.threshold, remembered)
+        fit = question.fit(p_false).limiting_false_alarms(
+            p_false, feeds.kinds(), calibration.threshold, remembered
+        )
         scores = (expit(fit.ordinary[: len(feed)]) * p_false)[np.isfinite(p_false)]
         weights[status], figures[status] = (
             fit.coefficients,

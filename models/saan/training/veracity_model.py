@@ -21,7 +21,7 @@ from saan.network.batch import STATUSES, Status
 from saan.network.classifier import Classifier, Parts
 from saan.progress import progress_bar
 from saan.training.assembly import with_corrections
-from saan.training.calibration import describe_scores, fit_path_weights, network_gain
+from saan.training.calibration import Gain, describe_scores, fit_path_weights, network_gain
 from saan.training.data.splits import FEWEST_TO_CALIBRATE, Plan
 from saan.training.linear.design import Design, gram_idf, read_blocks
 from saan.training.linear.logistic import Coefficients
@@ -151,8 +151,8 @@ class VeracityModel:
 
     def _network_gain(
         self, linear: Mapping[Status, LinearFit], predictions: np.ndarray, rows: np.ndarray
-    ) -> float:
-        gains = [0.0]
+    ) -> Gain:
+        gains = [Gain()]
         for status, fit in linear.items():
             if len(usable := rows[self.plan.has(status)[rows]]):
                 gains.append(

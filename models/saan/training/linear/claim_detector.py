@@ -44,7 +44,7 @@ class ClaimFit:
         coefficients = self.coefficients | {"bias": self.coefficients["bias"] + np.float32(logits)}
         return ClaimFit(coefficients, self.claims + logits, self.ordinary + logits)
 
-    def passing(
+    def limiting_false_alarms(
         self, p_false: np.ndarray, kinds: np.ndarray, threshold: float, earlier: np.ndarray | None = None
     ) -> "ClaimFit":
         """Moved so that few posts of the feed, whose second answers these are, reach the threshold.

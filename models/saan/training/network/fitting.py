@@ -15,6 +15,7 @@ from saan.errors import SaanError
 from saan.network.batch import STATUSES
 from saan.outputs import replacing
 from saan.progress import progress_bar
+from saan.training.calibration import Gain
 from saan.training.data.splits import Plan
 from saan.training.network.loop import Trainee, make_optimiser, predict, train_epoch
 
@@ -24,7 +25,7 @@ _SPREAD_OF_AN_OPINION = 0.15
 _TRIAL_SPLITS = 2
 
 # What the network's predictions for these held-out rows add to the linear path.
-Gain = Callable[[np.ndarray, np.ndarray], float]
+Judge = Callable[[np.ndarray, np.ndarray], Gain]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class NetworkTrainer:
     checkpoints: Path
     show_progress: bool
 
-    def validate(self, gain: Gain | None) -> NetworkFit:
+    def validate(self, gain: Judge | None) -> NetworkFit:
         """Beside a linear path, only a `gain` on that is progress, and it must first show in a trial."""
         sizes = np.array([len(held_out) for _, held_out in self.plan.splits])
         if gain and len(sizes) > _TRIAL_SPLITS:
@@ -56,12 +57,12 @@ class NetworkTrainer:
                 return trial
         return self._until_no_progress(range(len(sizes)), gain)
 
-    def _until_no_progress(self, indices: Sequence[int], gain: Gain | None) -> NetworkFit:
+    def _until_no_progress(self, indices: Sequence[int], gain: Judge | None) -> NetworkFit:
         """These splits advance together, and are judged on their pooled held-out posts."""
         plan = replace(self.plan, splits=[self.plan.splits[index] for index in indices])
         status, rows = np.array([STATUSES.index(post.status) for post in plan.posts]), plan.held_out_rows
         history, losses = [], []
-        best, best_merit, misses = 1, 0 if gain else -np.inf, 0
+        best, best_merit, misses = 1, Gain(), 0
         for epoch in range(1, self.config.max_epochs + 1):
             pooled = np.zeros((len(plan.posts), len(STATUSES) + 1))
             for index, (fitted, held_out) in zip(indices, plan.splits, strict=True):
@@ -72,7 +73,7 @@ class NetworkTrainer:
             losses.append(plan.loss(evidence, rows))
             if not np.isfinite(losses[-1]):
                 raise SaanError("The training loss is not finite. Try --precision fp32.")
-            merit = gain(pooled, rows) if gain else -losses[-1]
+            merit = gain(pooled, rows) if gain else Gain(is_clear=True, size=-losses[-1])
             if merit > best_merit:
                 best, best_merit, misses = epoch, merit, 0
             elif plan.spread(evidence) > _SPREAD_OF_AN_OPINION:
@@ -81,7 +82,7 @@ class NetworkTrainer:
                 self._save(0, {"epoch": epoch, "result": state["result"]})
             if misses >= self.config.patience:
                 break
-        return NetworkFit(history[best - 1], rows, best, losses, made_progress=not gain or best_merit > 0)
+        return NetworkFit(history[best - 1], rows, best, losses, made_progress=best_merit.is_clear)
 
     def final_weights(self, fit: NetworkFit) -> dict[str, Tensor]:
         """Of a network that has learnt all training posts."""
