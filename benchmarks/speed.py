@@ -134,6 +134,14 @@ class Benchmark:
 
         self.compare(f"A report for {self.count:,} posts, s", measure)
 
+    def train(self) -> None:
+        """Start-up is included, and the cache is empty."""
+        dataset = ("--dataset", "twitter", "--data-dir", self.data / "twitter")
+        self.compare(
+            "Training on twitter, s",
+            lambda each: each.run("train", *dataset, "-o", self.bench.folder(), cache=self.bench.folder()),
+        )
+
     def start(self) -> None:
         [row] = self.posts(1)
         if not self.plain.start_ups:
@@ -191,7 +199,9 @@ WITHOUT_DATA = ("distinct", "start")
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice([*MAIN_TABLE, "nights", "photos", "ray", "driver"]))
+@click.argument(
+    "parts", nargs=-1, type=click.Choice([*MAIN_TABLE, "train", "nights", "photos", "ray", "driver"])
+)
 @click.option("--data", type=Path, help="The benchmark data. Without it: random weights, and no network.")
 @click.option("--peer", type=Path, help="Another checkout of saan, whose dependencies are installed.")
 @click.option("--keep", type=Path, help="A folder in which to keep the banks for later runs.")
