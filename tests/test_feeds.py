@@ -8,6 +8,7 @@ from making import column, encoded, image, labelled_rows, png, saan, write
 from saan.inference.model import load_model
 from saan.training.calibration import choose_threshold
 from saan.training.data.small_copies import small_copy
+from saan.training.linear.claim_detector import ClaimFit
 from saan.training.linear.embedded import Embedded
 from saan.training.linear.memory import memorise, rehearse
 
@@ -42,6 +43,21 @@ def test_the_first_question_passes_ordinary_posts_and_can_be_skipped(score, mode
         assert share_fake(score([{part: row[part]} for row in ordinary], "--model", feed_model)) <= 0.15
     figures = evaluate(feed_model, UNSEEN)
     assert min(figures["accuracy"], figures["claims_only"]["accuracy"]) >= 0.9
+
+
+def test_a_small_kind_of_ordinary_post_is_not_drowned_by_a_large_one():
+    draw = np.random.default_rng(0)
+    logits, kinds = np.r_[draw.normal(-6, 1, 5000), draw.normal(0, 1, 200)], np.repeat([0, 1], [5000, 200])
+    fit = ClaimFit({"bias": np.zeros(1, np.float32)}, np.zeros(0), logits)
+    is_flagged = fit.limiting_false_alarms(np.ones(len(logits)), kinds, 0.5).ordinary > 0
+    assert is_flagged[kinds == 1].mean() == pytest.approx(0.03, abs=0.006)
+
+
+def test_small_copies_are_made_once(train, tmp_path, monkeypatch):
+    feed = write(tmp_path / "feed.parquet", chatter(30, 7))
+    first = train(labelled_rows(40), "--ordinary", feed)
+    monkeypatch.delattr("saan.training.data.small_copies.decode_picture")
+    assert load_model(train(labelled_rows(40), "--ordinary", feed)).id == load_model(first).id
 
 
 def test_a_feed_without_labels_is_learnt_and_the_earlier_one_is_kept(score, feed_model, evaluate, tmp_path):

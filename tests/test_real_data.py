@@ -29,8 +29,8 @@ def on_twitter(data, tmp_path, *options):
 def test_the_starter_on_twitter_from_every_source(data, tmp_path):
     figures = on_twitter(data, tmp_path)
     assert (figures["posts"], figures["overlap"]["same_picture"]) == (1932, 0)
-    assert figures["accuracy"] >= 0.9
-    assert figures["auc"] >= 0.95
+    assert figures["accuracy"] >= 0.92
+    assert figures["auc"] >= 0.955
     assert figures["published"]["models"]["SAAN"]["accuracy"] == 0.925
 
     posts = workloads.test_posts(data, "twitter")
@@ -60,6 +60,12 @@ def test_the_starter_passes_a_harmless_feed_and_queues_its_fakes(data, tmp_path)
     rows = read(tmp_path / "night.scored.parquet")
     assert column(rows[:300], "predicted_label").count("fake") <= 15
     assert sum(column(rows[300:], "needs_review")) >= 0.45 * len(fakes)
+
+
+def test_the_starter_passes_true_news(data, tmp_path):
+    saan("score", data / "ordinary/news-test.parquet", "-o", tmp_path / "news.parquet", "--no-stories")
+    for rows in map_reduce(read(tmp_path / "news.parquet"), lambda row: row["status"]).values():
+        assert column(rows, "predicted_label").count("fake") <= 0.05 * len(rows)
 
 
 def test_todays_recipe_trains_a_good_model(data, tmp_path):
