@@ -72,6 +72,7 @@ WEEKS = {
 
 
 @pytest.mark.parametrize("name", WEEKS)
+@pytest.mark.slow
 def test_the_interval_covers_the_fakes_missed_and_the_estimate_is_unbiased(name):
     random = np.random.default_rng(0)
     weeks = [week(random, *WEEKS[name]) for _ in range(200)]

@@ -45,6 +45,7 @@ def test_intervals_resample_pictures_and_not_posts():
     assert (low, high) == (0.25, 1)
 
 
+@pytest.mark.slow
 def test_evaluate_reports_everything_asked_for(evaluate, model, train, tmp_path):
     rows = [
         row | {"event": f"[red]\x1b{n % 3}"} for n, row in enumerate(labelled_rows(30, 7) + labelled_rows(4))

@@ -139,6 +139,7 @@ def test_a_card_runs_without_tf32_and_cudnns_attention(card, capability, precisi
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.slow
 def test_check_device_covers_scoring_and_both_presets(model, device):
     options = ("check-device", "--device", device, "--model", model)
     if device == "cuda" and not torch.cuda.is_available():

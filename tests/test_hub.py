@@ -83,6 +83,7 @@ def scores_of(model, folder):
     return column(read(folder / "posts.scored.parquet"), "p_fake")
 
 
+@pytest.mark.slow
 def test_a_change_on_the_hub_leaves_a_trained_model_alone(hub, train, tmp_path):
     model = trained_on_main(train)
     before = scores_of(model, tmp_path)
@@ -92,6 +93,7 @@ def test_a_change_on_the_hub_leaves_a_trained_model_alone(hub, train, tmp_path):
     assert scores_of(model, tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_model_stored_with_a_branch_keeps_its_download_and_fine_tunes_on_it(
     hub, train, tmp_path, monkeypatch
 ):

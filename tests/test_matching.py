@@ -181,6 +181,7 @@ def test_a_bank_of_format_1_is_upgraded_only_by_a_change(tmp_path):
     assert matches() == ["same"] * len(EDITS) + ["same~2", "cup"]
 
 
+@pytest.mark.slow
 def test_a_scan_without_a_bank_imports_nothing_for_one():
     script = "import sys, saan.scanning.run, saan.scanning.row_scorer; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

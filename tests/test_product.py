@@ -56,6 +56,7 @@ def files_in(folder):
     return {path.relative_to(folder) for path in folder.rglob("[!.]*.*") if path.suffix != ".pyc"}
 
 
+@pytest.mark.slow
 def test_the_wheel_scores_outside_the_checkout(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True
@@ -80,6 +81,7 @@ def test_help_and_completion_load_no_heavy_library():
     assert subprocess.check_output([Path(sys.executable).with_name("saan")], env=words) == b"plain,score\n"
 
 
+@pytest.mark.slow
 def test_warnings_are_shown_only_with_verbose(model, tmp_path):
     tiff = encoded(image(), "TIFF", tiffinfo={270: "words"}).replace(
         b"\x0e\x01\x02\x00\x06\0\0\0", b"\x0e\x01\x02\x00\x06\0\1\0"

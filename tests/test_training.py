@@ -29,6 +29,8 @@ from saan.training.data.splits import balance_within_events, make_plan
 from saan.training.network.loop import Trainee, make_optimiser, predict, train_epoch
 from saan.training.run import TrainingData, fit_model
 
+pytestmark = pytest.mark.slow
+
 UNSEEN = labelled_rows(60, seed=9)
 
 
