@@ -1,6 +1,7 @@
 """The hashes by which texts and pictures are known."""
 
 import hashlib
+from functools import lru_cache
 
 import regex
 
@@ -25,6 +26,8 @@ def picture_key(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
 
 
+# Repost groups, stories and the bank each ask for a post's key.
+@lru_cache(maxsize=2048)
 def claim_key(cleaned_text: str) -> bytes:
     """The same for texts that differ only in case, spacing, quotes and the kind of a pause.
 
