@@ -143,7 +143,7 @@ class Benchmark:
         )
 
     def start(self) -> None:
-        [row] = self.posts(1)
+        row = self.posts(1)[0]
         if not self.plain.start_ups:
             self.loop([row])
         self.compare("One post, s", lambda each: each.start_up(row), min(self.plain.start_ups))

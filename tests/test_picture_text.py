@@ -5,14 +5,16 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from drawing import screenshot
 from filming import video
 from making import ROOT, column, encoded, png, saan, write
-from saan.content.picture_text.networks import BUNDLED_RECOGNISER, Recogniser
+from saan.content.picture_text.networks import BUNDLED_RECOGNISER, Reading, Recogniser
 from saan.content.picture_text.reader import PictureTextReader
 from saan.content.picture_text.wordings import PictureWords, wordings
 
@@ -96,6 +98,23 @@ def test_a_further_model_reads_what_the_bundled_one_cannot(score, tmp_path, monk
     assert letters(row["picture_text"]) == letters(MEME)
     further.write_bytes(b"no model")
     assert "as a RapidOCR recognition model" in score(posts, "--picture-text", "--ocr-model", further, code=1)
+
+
+def test_the_faster_recogniser_reads_a_line_as_the_untouched_one_does(tmp_path):
+    line = Image.new("RGB", (420, 36), "white")
+    ImageDraw.Draw(line).text((6, 4), "Millions will lose 40% in 2031", "black", ImageFont.load_default(24))
+    untouched = Path(shutil.copy(BUNDLED_RECOGNISER, tmp_path / "untouched.onnx"))
+    ours, theirs = (Recogniser(model).read(np.asarray(line)) for model in (BUNDLED_RECOGNISER, untouched))
+    assert ours.text == theirs.text == "Millions will lose 40% in 2031"
+    assert ours.confidence == pytest.approx(theirs.confidence, abs=0.03)
+
+
+def test_only_doubtful_chinese_is_read_again(monkeypatch):
+    recogniser, again = Recogniser(BUNDLED_RECOGNISER), Reading("again", 1)
+    quick = [Reading("停水", 0.8), Reading("停水", 0.99), Reading("停水", 0.3), Reading("water", 0.8)]
+    for reading, expected in zip(quick, [again, *quick[1:]], strict=True):
+        monkeypatch.setattr(recogniser, "_read_at", Mock(side_effect=[reading, again]))
+        assert recogniser.read(np.zeros((8, 8, 3), np.uint8)) == expected
 
 
 def test_the_runtime_is_told_to_send_nothing_before_it_is_imported():
