@@ -71,6 +71,7 @@ WEEKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WEEKS)
 @pytest.mark.slow
 def test_the_interval_covers_the_fakes_missed_and_the_estimate_is_unbiased(name):

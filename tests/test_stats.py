@@ -255,3 +255,10 @@ def test_no_input_is_written_over_and_other_files_are_no_decisions(team, tmp_pat
     posts = write(tmp_path / "posts.jsonl", [{"text": "a", "label": "fake"}])
     assert "holds no decisions" in saan("stats", team.scored, "--decisions", posts, code=1)
     assert "no scored file" in saan("stats", team.decisions, code=1)
+
+
+def test_a_night_without_posts_has_figures_too(team, tmp_path):
+    team.scan(1)
+    team.scan(2, post("a", status="skipped"))
+    figures = figures_of(team.scored, "-o", tmp_path / "stats.html")
+    assert (column(figures["nights"], "posts"), figures["missed"]["estimate"]) == ([0, 0], None)

@@ -27,7 +27,7 @@ Found = dict[str, Any]
 # A person reads what one claim or picture finds, so these let more through than a story does.
 _LEAST_FOR_A_TEXT = 0.28
 _LEAST_FOR_A_PICTURE = 0.85
-# The bank's own matching reads these, so they can be looser still: 99% of a scan's matches get this far.
+# The bank's own matching reads these, so they can be looser still.
 _LEAST_FOR_A_CLAIM = 0.2
 # For each post that is wanted, so many go on to that matching, in at most so many different wordings.
 _CANDIDATES, _WORDINGS_READ = 10, 2
