@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from PIL import Image
 
 import saan as library
-from making import ROOT, encoded, image, labelled_rows, read, saan, write
+from making import ROOT, encoded, labelled_rows, read, saan, write
 from saan.locations import STARTER_MODEL
 
 
@@ -83,10 +84,8 @@ def test_help_and_completion_load_no_heavy_library():
 
 @pytest.mark.slow
 def test_warnings_are_shown_only_with_verbose(model, tmp_path):
-    tiff = encoded(image(), "TIFF", tiffinfo={270: "words"}).replace(
-        b"\x0e\x01\x02\x00\x06\0\0\0", b"\x0e\x01\x02\x00\x06\0\1\0"
-    )
-    posts = write(tmp_path / "posts.parquet", [{"image": tiff}])
+    # Pillow warns of so many pixels when it opens the file.
+    posts = write(tmp_path / "posts.parquet", [{"image": encoded(Image.new("1", (10_000, 10_000)), "PNG")}])
     script = (
         "import sys; from saan_cli.main import main\n"
         "for more in ([], ['--verbose']):\n"
@@ -96,4 +95,4 @@ def test_warnings_are_shown_only_with_verbose(model, tmp_path):
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     plain, verbose, _ = done.stderr.split("|\n")
     assert plain == ""
-    assert "Warning" in verbose
+    assert "DecompressionBombWarning" in verbose
