@@ -31,7 +31,8 @@ def shrunk(data: bytes, most_pixels: float) -> PagePicture:
         picture = decode_within(data, _PIXELS_FOR_AN_OUTLINE)
         width, height = size_within(picture.info["original_size"], most_pixels)
     else:
-        picture = decode_within(data, most_pixels)
+        # It shrinks about as sharply as the bicubic filter, and faster.
+        picture = decode_within(data, most_pixels, Image.Resampling.HAMMING)
         data, (width, height) = as_jpeg(picture, _JPEG_QUALITY), picture.size
     greys = np.asarray(picture.convert("L").resize((8, 8), Image.Resampling.BOX), np.float32).ravel()
     greys -= greys.mean()

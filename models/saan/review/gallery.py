@@ -1,12 +1,12 @@
 """A page's pictures: copies that are large enough to judge, and few and small enough to open quickly."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from more_itertools import chunked, interleave_longest, map_reduce, partition, unique_everseen
+from joblib import Parallel, delayed
+from more_itertools import interleave_longest, map_reduce, partition, unique_everseen
 
 from saan.content.keys import picture_key
 from saan.content.pictures.access import PictureAccess
@@ -67,11 +67,16 @@ class Gallery:
                 return self._copied_frames(name, data, pixels, wanted[name].moments)
             return {name: shrunk(data, pixels)}
 
-        with ThreadPoolExecutor() as pool:
-            for chunk in map(dict, chunked(self._find(wanted), 8)):
-                for copies in pool.map(copied, chunk, chunk.values()):
-                    self.copies |= copies
-                self.originals |= {name: data for name, data in chunk.items() if name in originals_kept}
+        def found() -> Iterator[tuple[str, bytes]]:
+            for name, data in self._find(wanted):
+                if name in originals_kept:
+                    self.originals[name] = data
+                yield name, data
+
+        # It reads only a few pictures ahead, and waits for no batch to end.
+        side_by_side = Parallel(-1, backend="threading", return_as="generator")
+        for copies in side_by_side(delayed(copied)(name, data) for name, data in found()):
+            self.copies |= copies
 
     def add_known(self, picture: bytes) -> str:
         name = picture_key(picture).hex()

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from more_itertools import map_reduce
 
@@ -18,6 +20,9 @@ from saan.review.gallery import Gallery
 from saan.review.known import MOST_SHOWN, complete, known_entries
 from saan.review.scored_posts import ScoredPost
 from saan.review.stories import Story
+
+if TYPE_CHECKING:
+    from saan.inference.post_classifier import PostClassifier
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,16 @@ class Inquiry:
             findings for findings in self.findings[:explained] if findings.post.scores.p_fake is not None
         ]
         self.gallery = Gallery(options.pictures, self.notes)
-        self.gallery.add_stories(stories, {_scored_picture(findings.post) for findings in scored})
-        self._look_up_matches()
-        self._ask_models(scored)
+        by_model = map_reduce(scored, lambda findings: findings.post.scores.model_id)
+        with ThreadPoolExecutor(1) as pool:  # The models load while the pictures are copied.
+            scorers = [pool.submit(self._scorer_of, of_model[0].post) for of_model in by_model.values()]
+            self.gallery.add_stories(stories, {_scored_picture(findings.post) for findings in scored})
+            self._look_up_matches()
+        for of_model, scorer in zip(by_model.values(), scorers, strict=True):
+            try:
+                self._explain(of_model, scorer.result())
+            except SaanError as error:
+                self.notes.append(f"Scores are not explained. {error}")
 
     def _look_up_matches(self) -> None:
         by_bank = defaultdict[Path, list[Known]](list)
@@ -60,28 +72,24 @@ class Inquiry:
             except SaanError as error:
                 self.notes.append(f"Known pictures and claims are not shown. {error}")
 
-    def _ask_models(self, scored: Sequence[Findings]) -> None:
-        by_model = defaultdict[str, list[Findings]](list)
-        for findings in scored:
-            by_model[findings.post.scores.model_id].append(findings)
-        for model_id, of_model in by_model.items():
-            try:
-                self._ask_model(model_id, of_model)
-            except SaanError as error:
-                self.notes.append(f"Scores are not explained. {error}")
-
-    def _ask_model(self, model_id: str, scored: Sequence[Findings]) -> None:
+    def _scorer_of(self, post: ScoredPost) -> "PostClassifier":
         # These bring in torch, which a page without explanations does not need.
         from saan.encoders.runtime import make_runtime
-        from saan.inference.decision_rule import DecisionRule
         from saan.inference.model import load_model
         from saan.inference.post_classifier import PostClassifier
+
+        model = load_model(self._options.model or post.scoring.model_folder)
+        if model.id != post.scores.model_id:
+            raise SaanError(f"Name model {post.scores.model_id}, which gave the scores, with --model.")
+        scorer = PostClassifier(model, make_runtime(self._options.running, self._options.pictures))
+        scorer.encoder.load()
+        return scorer
+
+    def _explain(self, scored: Sequence[Findings], scorer: "PostClassifier") -> None:
+        from saan.inference.decision_rule import DecisionRule
         from saan.review.influence import Subject, measure_influences, most_suspect_frame
 
-        model = load_model(self._options.model or scored[0].post.scoring.model_folder)
-        if model.id != model_id:
-            raise SaanError(f"Name model {model_id}, which gave the scores, with --model.")
-        scorer = PostClassifier(model, make_runtime(self._options.running, self._options.pictures))
+        model = scorer.model
 
         def rule_for(post: ScoredPost) -> DecisionRule:
             scoring = post.scoring
@@ -89,7 +97,7 @@ class Inquiry:
 
         for findings in self.findings:
             scores = findings.post.scores
-            if scores.model_id == model_id and scores.p_claim:
+            if scores.model_id == model.id and scores.p_claim:
                 findings.p_false = rule_for(findings.post).unshown(scores.p_fake) / scores.p_claim
         for claims_only, alike in map_reduce(scored, lambda each: each.post.scoring.claims_only).items():
             scorer.claims_only, explained, subjects = claims_only, [], []

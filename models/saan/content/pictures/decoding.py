@@ -46,12 +46,14 @@ def decode_picture(data: bytes, short_side: int) -> Image.Image:
         width, height = (min(int(side * short_side / min(size)), 4 * short_side) for side in size)
         return width, height
 
-    return _decode_mended(data, scaled)
+    return _decode_mended(data, scaled, Image.Resampling.BICUBIC)
 
 
-def decode_within(data: bytes, most_pixels: float) -> Image.Image:
+def decode_within(
+    data: bytes, most_pixels: float, method: Image.Resampling = Image.Resampling.BICUBIC
+) -> Image.Image:
     """The picture in its own shape, never enlarged."""
-    return _decode_mended(data, lambda size: size_within(size, most_pixels))
+    return _decode_mended(data, lambda size: size_within(size, most_pixels), method)
 
 
 def size_within(size: _Size, most_pixels: float) -> _Size:
@@ -84,16 +86,16 @@ def is_animation(data: bytes) -> bool:
         return False
 
 
-def _decode_mended(data: bytes, scaled: Callable[[_Size], _Size]) -> Image.Image:
+def _decode_mended(data: bytes, scaled: Callable[[_Size], _Size], method: Image.Resampling) -> Image.Image:
     try:
-        return _decode(data, scaled)
+        return _decode(data, scaled, method)
     except RowError as error:
         if error.reason != _DAMAGED or (whole := mended(data)) is None:
             raise
-    return _decode(whole, scaled)
+    return _decode(whole, scaled, method)
 
 
-def _decode(data: bytes, scaled: Callable[[_Size], _Size]) -> Image.Image:
+def _decode(data: bytes, scaled: Callable[[_Size], _Size], method: Image.Resampling) -> Image.Image:
     try:
         with Image.open(io.BytesIO(data), formats=_formats_for(data)) as image:
             pixels = image.width * image.height
@@ -104,7 +106,7 @@ def _decode(data: bytes, scaled: Callable[[_Size], _Size]) -> Image.Image:
             image.draft("RGB", (min(scaled(image.size)) * 3 // 2,) * 2)
             with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
                 image.load()
-                resized = to_rgb(image).resize(scaled(image.size), Image.Resampling.BICUBIC, reducing_gap=3)
+                resized = to_rgb(image).resize(scaled(image.size), method, reducing_gap=3)
                 turn = _turn_to_upright(image)
             picture = resized if turn is None else resized.transpose(turn)
             picture.info["original_size"] = original_size[::-1] if turn in _SIDEWAYS else original_size
