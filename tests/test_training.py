@@ -22,7 +22,7 @@ from saan.inference.post_classifier import PostClassifier
 from saan.network.attention_network import AttentionNetwork
 from saan.reading.labelled import LabelledPosts
 from saan.reading.posts import Post
-from saan.training.calibration import fit_path_weights
+from saan.training.calibration import fit_path_weights, network_gain
 from saan.training.data.encoding import ExampleEncoder
 from saan.training.data.examples import select_for_training
 from saan.training.data.splits import balance_within_events, make_plan
@@ -255,6 +255,17 @@ def test_the_network_may_be_given_no_weight(tiny_encoders):
     assert fit_path_weights(plan, plan.held_out_rows, 0 * right, right)[1] > 1
     in_one_fold = np.isin(np.arange(40), plan.splits[0][1])
     assert fit_path_weights(plan, plan.held_out_rows, 0 * right, right * in_one_fold)[1] == 0
+
+
+@pytest.mark.parametrize(("share", "is_clear"), [(1, True), (0.15, False)])
+def test_a_gain_on_two_folds_is_clear_only_if_they_agree(tiny_encoders, share, is_clear):
+    """The second fold gains about a quarter of the first's at 0.15, so the mean is 1.6 standard errors."""
+    rows = [row | {"event": str(number // 20)} for number, row in enumerate(labelled_rows(40))]
+    config = tiny("default", tiny_encoders).changing(training={"folds": 2})
+    plan = make_plan(encode(rows, config)[0], None, config.training)
+    network = np.where(plan.is_fake, 1.0, -1.0)
+    network[plan.splits[1][1]] *= share
+    assert network_gain(plan, plan.held_out_rows, 0 * network, network).is_clear == is_clear
 
 
 def test_a_model_gives_no_verdict_on_a_kind_of_post_that_it_never_learned(train, score):

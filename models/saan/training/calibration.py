@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
+from scipy.stats import sem
 from sklearn.metrics import precision_recall_curve
 
 from saan.inference.model import Calibration
@@ -52,7 +53,7 @@ def network_gain(plan: Plan, rows: np.ndarray, linear: np.ndarray, network: np.n
     size = float(observed.sum() / plan.weights[rows].sum())
     if size <= _LEAST_GAIN:
         return Gain()
-    return Gain(bool(observed.sum() > 2 * observed.std() * len(observed) ** 0.5), size)
+    return Gain(len(observed) > 1 and bool(observed.mean() > 2 * sem(observed)), size)
 
 
 def _slopes(plan: Plan, rows: np.ndarray, paths: np.ndarray, expected: list[float]) -> list[float]:
