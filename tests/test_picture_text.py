@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from drawing import screenshot
 from filming import video
 from making import ROOT, column, encoded, png, saan, write
-from saan.content.picture_text.networks import BUNDLED_RECOGNISER, Reading, Recogniser
+from saan.content.picture_text.networks import BUNDLED_RECOGNISER, LineReading, Recogniser
 from saan.content.picture_text.reader import PictureTextReader
 from saan.content.picture_text.wordings import PictureWords, wordings
 
@@ -110,8 +110,13 @@ def test_the_faster_recogniser_reads_a_line_as_the_untouched_one_does(tmp_path):
 
 
 def test_only_doubtful_chinese_is_read_again(monkeypatch):
-    recogniser, again = Recogniser(BUNDLED_RECOGNISER), Reading("again", 1)
-    quick = [Reading("停水", 0.8), Reading("停水", 0.99), Reading("停水", 0.3), Reading("water", 0.8)]
+    recogniser, again = Recogniser(BUNDLED_RECOGNISER), LineReading("again", 1)
+    quick = [
+        LineReading("停水", 0.8),
+        LineReading("停水", 0.99),
+        LineReading("停水", 0.3),
+        LineReading("water", 0.8),
+    ]
     for reading, expected in zip(quick, [again, *quick[1:]], strict=True):
         monkeypatch.setattr(recogniser, "_read_at", Mock(side_effect=[reading, again]))
         assert recogniser.read(np.zeros((8, 8, 3), np.uint8)) == expected

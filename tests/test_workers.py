@@ -17,7 +17,7 @@ from saan.encoders.distinct import DistinctInputs
 from saan.encoders.encoder import Output
 from saan.encoders.miniatures import Fingerprint
 from saan.encoders.pipeline import PostEncoder
-from saan.encoders.plan import Plan
+from saan.encoders.plan import WorkPlan
 from saan.encoders.runtime import Runtime
 from saan.encoders.selection import model_features
 from saan.encoders.workers import Workers
@@ -42,7 +42,7 @@ def test_workers_give_the_same_features_and_errors_and_share_the_cache(tiny_enco
         return features, [str(post.post.error) for post in done], set(psutil.Process().children())
 
     expected, errors, before = encoded(0)
-    monkeypatch.setattr(pipeline, "plan_for", lambda _: Plan.for_gpu(hardware))
+    monkeypatch.setattr(pipeline, "plan_for", lambda _: WorkPlan.for_gpu(hardware))
     for _ in ("empty cache", "full cache"):
         features, found_errors, children = encoded(1)
         torch.testing.assert_close(features, expected, atol=2e-3, rtol=0)

@@ -12,7 +12,7 @@ _MAX_WORKERS = 32
 
 
 @dataclass(frozen=True)
-class Plan:
+class WorkPlan:
     # A lane is a thread that runs encoders.
     lanes: int
     lane_threads: int
@@ -42,5 +42,5 @@ class Plan:
         )
 
 
-def plan_for(hardware: Hardware) -> Plan:
-    return Plan.for_cpu(hardware) if hardware.device.type == "cpu" else Plan.for_gpu(hardware)
+def plan_for(hardware: Hardware) -> WorkPlan:
+    return WorkPlan.for_cpu(hardware) if hardware.device.type == "cpu" else WorkPlan.for_gpu(hardware)

@@ -25,7 +25,7 @@ _POSTS = 16
 
 
 @dataclass(frozen=True)
-class Check:
+class Comparison:
     name: str
     difference: float
     limit: float
@@ -35,14 +35,16 @@ class Check:
         return self.difference <= self.limit
 
 
-def compare_with_cpu(model: Model, device: str, precision: str) -> tuple[str, list[Check]]:
+def compare_with_cpu(model: Model, device: str, precision: str) -> tuple[str, list[Comparison]]:
     tested, reference = choose_hardware(device, precision), choose_hardware("cpu", "fp32")
     posts = _made_up_posts()
     scores, expected_scores = (_scores(model, posts, hardware) for hardware in (tested, reference))
     exact = tested.precision == "fp32"
     checks = [
-        Check("p_fake, mean", float((scores - expected_scores).abs().mean()), 0.001 if exact else 0.02),
-        Check("p_fake, largest", float((scores - expected_scores).abs().max()), 0.005 if exact else 0.06),
+        Comparison("p_fake, mean", float((scores - expected_scores).abs().mean()), 0.001 if exact else 0.02),
+        Comparison(
+            "p_fake, largest", float((scores - expected_scores).abs().max()), 0.005 if exact else 0.06
+        ),
     ]
     trained_on = choose_hardware(device, precision, training=True)
     limit = 0.02 if trained_on.precision == "fp32" else 0.2
@@ -50,7 +52,7 @@ def compare_with_cpu(model: Model, device: str, precision: str) -> tuple[str, li
         config = _config_for_step(model, preset)
         step, expected = (_gradient(config, posts, hardware) for hardware in (trained_on, reference))
         checks.append(
-            Check(f"Gradient, {preset} preset", float((step - expected).norm() / expected.norm()), limit)
+            Comparison(f"Gradient, {preset} preset", float((step - expected).norm() / expected.norm()), limit)
         )
     return f"{tested.name}, {tested.precision}", checks
 

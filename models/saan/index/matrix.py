@@ -13,7 +13,7 @@ _ROWS_AT_ONCE = 2048
 _MOST_ROWS_OF_A_MEAN = 64
 
 
-class Rows(Protocol):
+class MatrixRows(Protocol):
     """A `Matrix`, or an array."""
 
     def __len__(self) -> int: ...
@@ -46,7 +46,7 @@ class Matrix:
 class Selection:
     """Some rows of another matrix."""
 
-    def __init__(self, matrix: Rows, rows: np.ndarray) -> None:
+    def __init__(self, matrix: MatrixRows, rows: np.ndarray) -> None:
         self._matrix, self._rows = matrix, rows
 
     def __len__(self) -> int:
@@ -56,12 +56,12 @@ class Selection:
         return self._matrix[self._rows[rows]]
 
 
-def blocks_of(matrix: Rows) -> Iterator[np.ndarray]:
+def blocks_of(matrix: MatrixRows) -> Iterator[np.ndarray]:
     for start in range(0, len(matrix), _ROWS_AT_ONCE):
         yield matrix[np.arange(start, min(start + _ROWS_AT_ONCE, len(matrix)))]
 
 
-def means(matrix: Rows, labels: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+def means(matrix: MatrixRows, labels: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     """In blocks, the mean of the rows that go with each label, in the order of the labels."""
     pairs = np.unique(np.stack([labels, rows], 1), axis=0)
     rank = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from saan.index.matrix import Rows, blocks_of
+from saan.index.matrix import MatrixRows, blocks_of
 
 BLOCK_ROWS = 1024
 _ROWS_AT_ONCE = 4 * BLOCK_ROWS
@@ -34,8 +34,8 @@ class Pairs(NamedTuple):
 
 
 def neighbours(
-    queries: Rows,
-    keys: Rows | None,
+    queries: MatrixRows,
+    keys: MatrixRows | None,
     similarity: Similarity,
     least: float,
     confirm: Confirmation | None = None,
@@ -81,7 +81,7 @@ def components(count: int, found: Iterator[Pairs]) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def projections(matrix: Rows) -> np.ndarray:
+def projections(matrix: MatrixRows) -> np.ndarray:
     """[rows, few channels], in which near rows stay near."""
     width = matrix[np.arange(1)].shape[1]
     directions = np.random.default_rng(0).standard_normal((width, _PROJECTIONS), np.float32) / width**0.5

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from saan.stories.contents import Content, Contents, least_by_label, short_key
+from saan.stories.contents import Contents, StoryContent, least_by_label, short_key
 
 
 def read_contents(database: sqlite3.Connection, scratch: Path | None) -> Contents:
@@ -33,12 +33,12 @@ def find_groups(database: sqlite3.Connection, contents: Contents) -> np.ndarray:
     return np.fromiter((name(*row) for row in rows), np.uint64)
 
 
-def _contents(database: sqlite3.Connection) -> Iterator[Content]:
+def _contents(database: sqlite3.Connection) -> Iterator[StoryContent]:
     rows = database.execute(
         "SELECT wording_key, wording, meaning, picture_hashes, fingerprints, embeddings "
         "FROM results ORDER BY file, row"
     )
     for key, wording, meaning, hashes, fingerprints, embeddings in rows:
-        yield Content(
+        yield StoryContent(
             key, wording, meaning, list(filter(None, json.loads(hashes or "[]"))), fingerprints, embeddings
         )

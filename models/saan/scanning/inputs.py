@@ -9,8 +9,8 @@ from saan.reading.files import InputFile
 from saan.scanning import retries
 from saan.scanning.jobs import Job
 from saan.scanning.output.destination import Provenance, trial_part
-from saan.scanning.output.memory import Output
-from saan.scanning.output.parts import Part, find_parts, input_state
+from saan.scanning.output.memory import OutputFile
+from saan.scanning.output.parts import OutputPart, find_parts, input_state
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Inputs:
 
     folder: Path | None
     is_trial: bool
-    parts: dict[InputFile, Part] = field(default_factory=dict)
+    parts: dict[InputFile, OutputPart] = field(default_factory=dict)
     # The finished parts of which only the failed rows are scored.
     retried: dict[InputFile, Provenance] = field(default_factory=dict)
     digests: dict[InputFile, str] = field(default_factory=dict)
@@ -57,6 +57,6 @@ class Inputs:
             self.digests[file] = file.digest()
         return not file.has_changed()
 
-    def part_of(self, job: Job) -> Output:
+    def part_of(self, job: Job) -> OutputFile:
         path = self.parts[job.file.file].path
-        return Output(trial_part(path) if self.is_trial else path, [job], job.file.file in self.retried)
+        return OutputFile(trial_part(path) if self.is_trial else path, [job], job.file.file in self.retried)

@@ -25,7 +25,7 @@ from saan.scanning.banks import one_state_of_the_bank
 from saan.scanning.inputs import Inputs
 from saan.scanning.jobs import Job, JobRunner
 from saan.scanning.output import destination
-from saan.scanning.output.memory import Memory, Output
+from saan.scanning.output.memory import Memory, OutputFile
 from saan.scanning.output.parts import part_schemas
 from saan.scanning.output.publishing import finish_publishing
 from saan.scanning.output.writing import Writer, layout_for
@@ -194,12 +194,12 @@ class _Run:
                     raise
                 jobs.update({n: replace(job, rows=journal.missing(n, job.rows)) for n, job in jobs.items()})
 
-    def _outputs(self, jobs: Sequence[Job]) -> list[Output]:
+    def _outputs(self, jobs: Sequence[Job]) -> list[OutputFile]:
         if self.one_file:
-            return [Output(self.output, jobs, is_piped=self.request.is_piped)]
+            return [OutputFile(self.output, jobs, is_piped=self.request.is_piped)]
         return list(map(self.inputs.part_of, jobs))
 
-    def _write(self, writer: Writer, outputs: Sequence[Output]) -> None:
+    def _write(self, writer: Writer, outputs: Sequence[OutputFile]) -> None:
         if self.one_file:
             writer.write_file(self.output, outputs[0].jobs)
         else:
@@ -216,7 +216,7 @@ class _Run:
         writer.remember()
 
     def _record(
-        self, listing: Listing, writer: Writer, outputs: Sequence[Output], seconds: float
+        self, listing: Listing, writer: Writer, outputs: Sequence[OutputFile], seconds: float
     ) -> dict[str, Any]:
         return {
             "format_version": 1,

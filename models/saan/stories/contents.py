@@ -15,7 +15,7 @@ from saan.stories import pictures
 from saan.stories.wordings import Vectoriser
 
 
-class Content(NamedTuple):
+class StoryContent(NamedTuple):
     """Of one post. It has a `wording` only if that is long enough to be a claim."""
 
     wording_key: bytes | None
@@ -44,7 +44,7 @@ class Contents:
     embeddings: Matrix
 
     @classmethod
-    def read(cls, posts: Callable[[], Iterable[Content]], scratch: Path | None) -> Self:
+    def read(cls, posts: Callable[[], Iterable[StoryContent]], scratch: Path | None) -> Self:
         """It streams the posts several times, and holds a few numbers for each."""
         wording_keys, picture_keys, showing_posts = array("Q"), array("Q"), array("q")
         for number, post in enumerate(posts()):
@@ -59,7 +59,7 @@ class Contents:
         wording_of = np.full(len(has_wording), -1)
         wording_of[has_wording] = wordings.numbers
 
-        def worded() -> Iterator[Content]:
+        def worded() -> Iterator[StoryContent]:
             return compress(compress(posts(), has_wording), wordings.is_first)
 
         def shown() -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -118,7 +118,7 @@ def least_by_label(labels: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return least
 
 
-def _pictures_of(post: Content) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _pictures_of(post: StoryContent) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     if count := len(post.hashes):
         embeddings = np.frombuffer(post.embeddings or b"", np.int8).reshape(
             count, len(post.embeddings or b"") // count

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from saan.content.pictures.fingerprints import are_copies, brightness
-from saan.index.matrix import Rows, Selection
+from saan.index.matrix import MatrixRows, Selection
 from saan.index.neighbours import Pairs, components, neighbours
 from saan.index.vectors import unit
 
@@ -21,7 +21,7 @@ def fingerprint_rows(fingerprints: bytes, count: int) -> np.ndarray:
     return (np.frombuffer(fingerprints, np.uint8) ^ 128).view(np.int8).reshape(count, -1)
 
 
-def copy_pairs(queries: Rows, keys: Rows | None) -> Iterator[Pairs]:
+def copy_pairs(queries: MatrixRows, keys: MatrixRows | None) -> Iterator[Pairs]:
     """Of fingerprints."""
 
     def confirm(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def copy_pairs(queries: Rows, keys: Rows | None) -> Iterator[Pairs]:
     return neighbours(queries, keys, _closeness, -_NEAR_FINGERPRINTS, confirm)
 
 
-def photo_pairs(queries: Rows, keys: Rows | None) -> Iterator[Pairs]:
+def photo_pairs(queries: MatrixRows, keys: MatrixRows | None) -> Iterator[Pairs]:
     """Of embeddings. That of a picture which is no photo is all zeros."""
     return neighbours(queries, keys, cosines, ONE_PHOTO)
 
@@ -41,7 +41,9 @@ def is_photo(fingerprint: np.ndarray) -> bool:
     return bool((slopes <= 1).mean() < _PLAIN_IN_A_PHOTO)
 
 
-def joined(matrix: Rows, pairs_of: Callable[[Rows, None], Iterator[Pairs]], labels: np.ndarray) -> np.ndarray:
+def joined(
+    matrix: MatrixRows, pairs_of: Callable[[MatrixRows, None], Iterator[Pairs]], labels: np.ndarray
+) -> np.ndarray:
     """Joins the sets that `labels` names, by one row of each.
 
     A row has few neighbours, so many copies may first form islands. Another round joins those.

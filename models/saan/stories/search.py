@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from saan.config import Backbone
 from saan.content.pictures.fingerprints import brightness
 from saan.content.pictures.pdq import BITS, MATCHING_DISTANCE, bits_of_miniatures
-from saan.index.matrix import Matrix, Rows, blocks_of
+from saan.index.matrix import Matrix, MatrixRows, blocks_of
 from saan.index.neighbours import Pairs, neighbours
 from saan.stories import pictures
 from saan.stories.history import Segment
@@ -23,7 +23,7 @@ _SHOWN = ["id", "story", "time", "part", "row"]
 _BEST_FIRST = [("score", "descending"), ("time", "descending"), ("row", "ascending")]
 
 
-def _no_rows() -> Rows:
+def _no_rows() -> MatrixRows:
     return np.empty((0, 0), np.int8)
 
 
@@ -31,12 +31,12 @@ def _no_rows() -> Rows:
 class Query:
     """Rows as `Contents` has them. A picture has a row in both `fingerprints` and `embeddings`."""
 
-    wordings: Rows = field(default_factory=_no_rows)
-    fingerprints: Rows = field(default_factory=_no_rows)
-    embeddings: Rows = field(default_factory=_no_rows)
+    wordings: MatrixRows = field(default_factory=_no_rows)
+    fingerprints: MatrixRows = field(default_factory=_no_rows)
+    embeddings: MatrixRows = field(default_factory=_no_rows)
     clip: Backbone | None = None
     # The bits of PDQ hashes, as 1 and -1.
-    hashes: Rows = field(default_factory=_no_rows)
+    hashes: MatrixRows = field(default_factory=_no_rows)
 
 
 def by_words(segments: Sequence[Segment], query: Query, least: float, count: int) -> list[dict[str, Any]]:

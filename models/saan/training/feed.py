@@ -27,7 +27,7 @@ _CLEAR_CLAIM = 0.96
 
 
 @dataclass(frozen=True)
-class Claims:
+class ClaimSide:
     """The claims' side. Those rehearsed from memory have no held-out posts, and so no figures."""
 
     embedded: Embedded
@@ -36,7 +36,7 @@ class Claims:
     fakes_p_false: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
-def remembered_claims(model: Model) -> Claims:
+def remembered_claims(model: Model) -> ClaimSide:
     random = np.random.default_rng(model.settings.config.training.seed)
     if not (claims := rehearse("claims", model.memory, random)):
         raise SaanError(
@@ -44,10 +44,10 @@ def remembered_claims(model: Model) -> Claims:
             "Start from the starter, or train on the model's labelled posts with --ordinary."
         )
     rows = np.arange(len(claims))
-    return Claims(claims, [(rows, rows[:0])])
+    return ClaimSide(claims, [(rows, rows[:0])])
 
 
-def learn_feed(model: Model, claims: Claims, feeds: Ordinary, runtime: Runtime) -> Model:
+def learn_feed(model: Model, claims: ClaimSide, feeds: Ordinary, runtime: Runtime) -> Model:
     """Ordinary posts that the model remembers weigh as much as the feed."""
     settings, seed = model.settings, model.settings.config.training.seed
     random, priors = np.random.default_rng(seed), news_directions(settings.config, runtime)
@@ -106,7 +106,7 @@ def _cut_down(post: EncodedPost, status: str) -> EncodedPost:
 
 
 def _figures(
-    fit: ClaimFit, ordinary: np.ndarray, claims: Claims, status: str, threshold: float
+    fit: ClaimFit, ordinary: np.ndarray, claims: ClaimSide, status: str, threshold: float
 ) -> dict[str, float | None]:
     scores = expit(fit.claims) * claims.fakes_p_false.get(status, np.nan)
     fakes, weights = scores[np.isfinite(scores)], claims.embedded.weights[np.isfinite(scores)]

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from saan.inference.model import Model
 from saan.training.data.ordinary import Ordinary
 from saan.training.data.splits import Plan
-from saan.training.feed import Claims, learn_feed
+from saan.training.feed import ClaimSide, learn_feed
 from saan.training.linear.embedded import Embedded
 from saan.training.linear.memory import memorise
 from saan.training.veracity_model import VeracityModel
@@ -30,7 +30,7 @@ def fit_both_questions(second: VeracityModel, ordinary: Ordinary | None) -> Mode
         status: np.where(plan.is_fake, expit(logit(plan.prevalence) + logits), np.nan)
         for status, logits in evidence.items()
     }
-    return learn_feed(model, Claims(embedded, plan.even_splits, answers), ordinary, second.runtime)
+    return learn_feed(model, ClaimSide(embedded, plan.even_splits, answers), ordinary, second.runtime)
 
 
 def _claim_weights(plan: Plan) -> np.ndarray:

@@ -24,7 +24,7 @@ _DOUBTFUL = (0.7, 0.95)
 cv2.setNumThreads(1)  # Pictures are read side by side.
 
 
-class Reading(NamedTuple):
+class LineReading(NamedTuple):
     text: str
     confidence: float
 
@@ -67,7 +67,7 @@ class Recogniser:
             reason = str(error).strip().splitlines()[-1][:300]
             raise SaanError(f"Cannot use {model} as a RapidOCR recognition model: {reason}") from error
 
-    def read(self, line: np.ndarray) -> Reading:
+    def read(self, line: np.ndarray) -> LineReading:
         """BGR pixels of any size. Letters are as legible at the quick scale, but Chinese characters less."""
         if self._is_bundled:
             reading = self._read_at(line, _QUICK)
@@ -76,7 +76,7 @@ class Recogniser:
                 return reading
         return self._read_at(line, _FULL)
 
-    def _read_at(self, line: np.ndarray, scale: _Scale) -> Reading:
+    def _read_at(self, line: np.ndarray, scale: _Scale) -> LineReading:
         width = max(round(scale.across * line.shape[1] / len(line)), 16)
         margin = round(scale.margin * len(line))
         line = line[margin : len(line) - margin]
@@ -86,7 +86,7 @@ class Recogniser:
         [(text, confidence)], _ = self._decode(_run(self._session, padded))
         if self._reads_leftwards:  # The network reads from left to right.
             [text] = reorder_bidi_for_display((text,))
-        return Reading(text.strip(), float(confidence))
+        return LineReading(text.strip(), float(confidence))
 
 
 def is_wide(character: str) -> bool:

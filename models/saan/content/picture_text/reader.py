@@ -9,7 +9,7 @@ import numpy as np
 
 from saan.content.picture_text.finding import find_lines
 from saan.content.picture_text.layout import Line, as_text, paragraphs, total_length
-from saan.content.picture_text.networks import BUNDLED_RECOGNISER, Detector, Reading, Recogniser, is_wide
+from saan.content.picture_text.networks import BUNDLED_RECOGNISER, Detector, LineReading, Recogniser, is_wide
 from saan.content.pictures.decoding import decode_within
 
 _DECODED_PIXELS = 2_000_000
@@ -48,7 +48,7 @@ class PictureTextReader:
         return legible
 
 
-def _is_plausible(reading: Reading, line: Line) -> bool:
+def _is_plausible(reading: LineReading, line: Line) -> bool:
     """A network passes over the letters that it does not know, and is sure of the few marks that are left."""
     letters = [character for character in reading.text if unicodedata.category(character)[0] in "LMN"]
     filled = sum(2 if is_wide(letter) else 1 for letter in letters)

@@ -8,7 +8,7 @@ from more_itertools import map_reduce
 
 from saan.reasons import REASONS
 from saan.review.stats.intervals import share_interval
-from saan.review.stats.reviews import Hit, Review
+from saan.review.stats.reviews import Review, SuspectMatch
 
 NOT_QUEUED = "not_queued"
 _OUTCOMES = ("fake", "real", "debunks", "unsure")
@@ -50,7 +50,7 @@ def by_match(reviews: Sequence[Review]) -> list[dict[str, Any]]:
     ]
 
 
-def _band_of(hit: Hit | None) -> tuple[str, str | None]:
+def _band_of(hit: SuspectMatch | None) -> tuple[str, str | None]:
     if not (hit and hit.is_fake):
         return "misleading" if hit else "none", None
     band = next(band for band, least in _BANDS.items() if hit.score >= least)

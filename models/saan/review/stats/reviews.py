@@ -16,7 +16,7 @@ from saan.review.stats.marks import Mark, marks_at
 from saan.review.work_done import posts_among
 
 
-class Hit(NamedTuple):
+class SuspectMatch(NamedTuple):
     """A match with a fake or a misleading entry."""
 
     is_fake: bool
@@ -28,7 +28,7 @@ class _Decided(NamedTuple):
     origin: Origin
     mark: Mark
     reasons: list[str]
-    hits: list[Hit]
+    hits: list[SuspectMatch]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Review:
     # "fake", "real", "debunks" or "unsure".
     outcome: str
     reasons: frozenset[str]
-    strongest: Hit | None
+    strongest: SuspectMatch | None
 
 
 class Reviews:
@@ -106,14 +106,14 @@ def _reviews_of(story: str, posts: Sequence[_Decided]) -> Iterator[Review]:
         )
 
 
-def _hits(post: ScoredPost) -> list[Hit]:
+def _hits(post: ScoredPost) -> list[SuspectMatch]:
     scores = post.scores
     found = (
         (scores.match_label, scores.match_score, True),
         (scores.claim_match_label, scores.claim_match_score, False),
     )
     return [
-        Hit(label == "fake", score or 0, is_picture)
+        SuspectMatch(label == "fake", score or 0, is_picture)
         for label, score, is_picture in found
         if label in ("fake", "misleading")
     ]

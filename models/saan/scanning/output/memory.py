@@ -24,7 +24,7 @@ from saan.stories.remembering import write_segment
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFile:
     """A file that a run writes, and the inputs whose rows go there."""
 
     path: Path
@@ -58,12 +58,12 @@ class Memory:
     def _segments(self) -> list[Segment]:
         return History(self.folder).segments() if self.folder else []
 
-    def past(self, outputs: Sequence[Output]) -> Past:
+    def past(self, outputs: Sequence[OutputFile]) -> Past:
         replaced = [segment for output in outputs for segment in self._replaced_by(output)]
         kept = [segment for segment in self._segments if segment not in replaced]
         return Past(self.started.timestamp(), self.clip, kept, replaced)
 
-    def remember(self, output: Output, night: Night, journal: Journal, publication: Publication) -> None:
+    def remember(self, output: OutputFile, night: Night, journal: Journal, publication: Publication) -> None:
         if not self.folder:
             return
         part = None if output.is_piped else os.path.relpath(output.path.resolve(), self.folder.resolve())
@@ -92,7 +92,7 @@ class Memory:
         replaced = [segment.folder for segment in self._replaced_by(output)]
         publication.segment(staged, self.folder / f"{self.run}-{tag}", replaced)
 
-    def _replaced_by(self, output: Output) -> list[Segment]:
+    def _replaced_by(self, output: OutputFile) -> list[Segment]:
         """One file may be written over with each night's new posts, and its past nights still count."""
         if output.is_retried:
             return []
@@ -104,7 +104,7 @@ class Memory:
         ]
 
 
-def _inputs(output: Output) -> str | None:
+def _inputs(output: OutputFile) -> str | None:
     states = [(job.file.file.name, input_state(job.file.file)) for job in output.jobs]
     return (
         None if output.is_retried else hashlib.sha256(repr(states).encode(errors="replace")).hexdigest()[:16]

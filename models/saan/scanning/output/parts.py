@@ -21,7 +21,7 @@ MAX_TRIES = 3
 
 
 @dataclass(frozen=True)
-class Part:
+class OutputPart:
     path: Path
     # Set if the part holds every row of its input as that is now, whatever the model and options were.
     finished: Provenance | None
@@ -35,7 +35,7 @@ def input_state(file: InputFile) -> str:
     return f"{file.relative} {file.size} {file.modified_ns}"
 
 
-def find_parts(files: Sequence[InputFile], folder: Path) -> dict[InputFile, Part]:
+def find_parts(files: Sequence[InputFile], folder: Path) -> dict[InputFile, OutputPart]:
     """One part for each input. Where two inputs would share a name, the later one's carries a hash."""
     parts, taken = {}, set()
     inputs = {Path(file.location).resolve() for file in files if not is_uri(file.location)}
@@ -48,21 +48,21 @@ def find_parts(files: Sequence[InputFile], folder: Path) -> dict[InputFile, Part
         part = None
         if plain not in taken and plain.resolve() not in inputs and not hashed.exists():
             part = _own_part(plain, file, names)
-        parts[file] = part or _own_part(hashed, file, names) or Part(hashed, None)
+        parts[file] = part or _own_part(hashed, file, names) or OutputPart(hashed, None)
         taken.add(parts[file].path)
     return parts
 
 
-def _own_part(path: Path, file: InputFile, inputs: set[str]) -> Part | None:
+def _own_part(path: Path, file: InputFile, inputs: set[str]) -> OutputPart | None:
     """None if the part at this path belongs to another input."""
     if (earlier := read_provenance(path)) is None:
-        return Part(path, None)
+        return OutputPart(path, None)
     locations = [without_query(source.location) for source in earlier.sources]
     if locations == [without_query(file.name)]:
-        return Part(path, earlier if _is_unchanged(file, earlier) else None)
+        return OutputPart(path, earlier if _is_unchanged(file, earlier) else None)
     # The same file at another location is a folder that has moved.
     has_moved = inputs.isdisjoint(locations) and _is_unchanged(file, earlier)
-    return Part(path, earlier) if has_moved else None
+    return OutputPart(path, earlier) if has_moved else None
 
 
 def _is_unchanged(file: InputFile, earlier: Provenance) -> bool:

@@ -14,7 +14,7 @@ from saan.queueing.results import SCORE_SCHEMA
 from saan.scanning.jobs import ONLY_LINKS
 
 
-class Tally:
+class RunTally:
     """Counts what is written, so that the record describes the output itself."""
 
     def __init__(self, rule: DecisionRule) -> None:

@@ -17,10 +17,10 @@ from saan.scanning import retries
 from saan.scanning.jobs import Job
 from saan.scanning.output.destination import METADATA_KEY, Provenance, Retry, Scoring, Source, is_json_lines
 from saan.scanning.output.json_lines import write_json_lines
-from saan.scanning.output.memory import Memory, Output
+from saan.scanning.output.memory import Memory, OutputFile
 from saan.scanning.output.parts import MAX_TRIES, input_state
 from saan.scanning.output.publishing import Publication
-from saan.scanning.output.record import Tally
+from saan.scanning.output.record import RunTally
 from saan.scanning.output.tables import OutputLayout, row_groups
 from saan.uris import without_secrets
 
@@ -43,7 +43,7 @@ class Writer:
         journal: Journal,
         model: Model,
         options: ScoreOptions,
-        outputs: Sequence[Output],
+        outputs: Sequence[OutputFile],
         memory: Memory,
         work: Path,
         *,
@@ -52,7 +52,7 @@ class Writer:
         self._journal, self._model, self._options, self._trial = journal, model, options, trial
         self._outputs, self._memory, self._rule = outputs, memory, decision_rule(model, options)
         self.queue = ReviewQueue(journal, model, options, memory.past(outputs), work)
-        self.tally, self.publication = Tally(self._rule), Publication(work)
+        self.tally, self.publication = RunTally(self._rule), Publication(work)
 
     def remember(self) -> None:
         if self.queue.night and not self._trial:
