@@ -20,6 +20,7 @@ from saan.encoders.distinct import DistinctInputs, Known, Unseen
 from saan.encoders.encoder import Encoder, Output, PictureEncoder, TextEncoder, without_unwanted_sequences
 from saan.encoders.extraction import Extraction, Extractor, Views
 from saan.encoders.features import Encoded, EncodedPost
+from saan.encoders.heap import Heap
 from saan.encoders.picture_reading import PictureFile, PictureReader
 from saan.encoders.plan import plan_for
 from saan.encoders.runtime import Runtime
@@ -58,7 +59,7 @@ class PostEncoder:
         self.wanted, self.runtime, self.timer = without_unwanted_sequences(wanted), runtime, StageTimer()
         self._extraction = extraction or Extraction()
         hardware = runtime.hardware
-        _keep_freed_memory()
+        self._heap = Heap()
         self._plan = plan = plan_for(hardware)
         workers = Workers(plan.workers)
         pool = ThreadPoolExecutor(plan.lanes, "encode", torch.set_num_threads, (plan.lane_threads,))
@@ -139,6 +140,7 @@ class PostEncoder:
 
     def _finish(self, chunk: _Chunk) -> list[EncodedPost]:
         done = {encoder: self.distinct[encoder].finish(started) for encoder, started in chunk.started.items()}
+        self._heap.trim_if_due()
         outputs = Outputs(self.wanted, done)
         places = {source: outputs.filled(place) for source, place in chunk.places.items()}
         of_text = cache(outputs.of_text)
@@ -157,8 +159,3 @@ class PostEncoder:
 def _bytes_held(post: Post) -> int:
     """Roughly, while it is encoded."""
     return post.embedded_size + _BYTES_OF_FRAMES * sum(map(looks_like_video, post.pictures))
-
-
-def _keep_freed_memory() -> None:
-    """glibc gives back what each layer frees, to be faulted in again, until it has freed a larger block."""
-    torch.empty(30 * 2**20, dtype=torch.uint8)
