@@ -82,7 +82,8 @@ class Inquiry:
         if model.id != post.scores.model_id:
             raise SaanError(f"Name model {post.scores.model_id}, which gave the scores, with --model.")
         scorer = PostClassifier(model, make_runtime(self._options.running, self._options.pictures))
-        scorer.encoder.load()
+        if post.text and post.pictures:  # Otherwise an encoder may never be needed.
+            scorer.encoder.load()
         return scorer
 
     def _explain(self, scored: Sequence[Findings], scorer: "PostClassifier") -> None:
